@@ -1,0 +1,243 @@
+//! RabbitMQ, with Trax's exchanges, signatures and `StateChanged` copies.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::StreamExt;
+use lapin::message::Delivery;
+use lapin::options::{
+    BasicConsumeOptions, ExchangeDeclareOptions, QueueBindOptions, QueueDeclareOptions,
+};
+use lapin::types::{AMQPValue, FieldTable};
+use lapin::uri::AMQPUri;
+use lapin::{BasicProperties, Channel, Connection, ConnectionProperties, ExchangeKind};
+
+use super::signature::Signer;
+use super::{
+    Bus, Destination, LinkError, Listener, PULSE, Publisher, Sent, Topic, Transport, within,
+};
+use crate::SetupError;
+use crate::event::write::Wire;
+use crate::event::{EventType, InstanceId, Message, Timestamp};
+
+const SIGNATURE: &str = "trax-signature";
+/// How many messages the broker may have on their way to a receiver.
+const PREFETCH: u16 = 1024;
+/// How often a message that the broker refuses is tried, as in Trax.
+const TRIES: usize = 3;
+
+#[derive(Clone)]
+pub(super) struct Amqp {
+    uri: AMQPUri,
+    events: String,
+    steps: String,
+    control: String,
+    signer: Option<Signer>,
+    accepts_unsigned: bool,
+    patience: Duration,
+}
+
+struct Link {
+    bus: Amqp,
+    channel: Channel,
+    /// Dropping it closes the channel.
+    _connection: Connection,
+}
+
+fn now_seconds() -> i64 {
+    Timestamp::now().millis() / 1000
+}
+
+impl Amqp {
+    pub(super) fn new(url: &str, bus: &Bus) -> Result<Self, SetupError> {
+        // The parser's own message may quote the password.
+        let form = "write amqp://USER:PASSWORD@HOST:5672/VHOST, with the vhost `/` as %2f";
+        let uri = url.parse().map_err(|_| SetupError::setting("bus.amqp", form))?;
+        let signer = match &bus.signing.key {
+            Some(key) => Some(Signer::new(key).ok_or("it must have at least 32 bytes")),
+            None if bus.signing.waived => None,
+            None => Some(Err("RabbitMQ needs one; set it, or set bus.allow_unsigned")),
+        };
+        Ok(Self {
+            uri,
+            events: Topic::Events.channel(&bus.channel),
+            steps: format!("{}.junctions", bus.channel),
+            control: Topic::Control.channel(&bus.channel),
+            signer: signer.transpose().map_err(|why| SetupError::setting("bus.signing_key", why))?,
+            accepts_unsigned: bus.signing.waived,
+            patience: bus.patience(),
+        })
+    }
+
+    async fn ask<T>(&self, call: impl Future<Output = lapin::Result<T>>) -> Result<T, LinkError> {
+        within(self.patience, async { call.await.map_err(LinkError::from) }).await
+    }
+
+    async fn open(&self) -> Result<Link, LinkError> {
+        let properties = ConnectionProperties::default().with_connection_name("trackside".into());
+        let connection = self.ask(Connection::connect_uri(self.uri.clone(), properties)).await?;
+        let channel = self.ask(connection.create_channel()).await?;
+        let link = Link { bus: self.clone(), channel, _connection: connection };
+        for exchange in [&self.events, &self.steps, &self.control] {
+            link.declare(exchange).await?;
+        }
+        Ok(link)
+    }
+
+    fn exchange_for(&self, message: &Message) -> &str {
+        match message {
+            Message::Event(event) if event.kind.is_step() => &self.steps,
+            Message::CancelRequested(_) => &self.control,
+            _ => &self.events,
+        }
+    }
+
+    fn verified<'a>(&self, delivery: &'a Delivery) -> Result<&'a [u8], &'static str> {
+        let headers = delivery.properties.headers().as_ref();
+        let header = match headers.and_then(|headers| headers.inner().get(SIGNATURE)) {
+            Some(AMQPValue::LongString(text)) => Some(text.as_bytes()),
+            Some(AMQPValue::ByteArray(bytes)) => Some(bytes.as_slice()),
+            _ => None,
+        };
+        match (&self.signer, header) {
+            (Some(signer), Some(header)) => {
+                signer.verify(header, delivery.exchange.as_str(), &delivery.data, now_seconds())?;
+            }
+            _ if self.accepts_unsigned => {}
+            _ => return Err("it has no signature"),
+        }
+        Ok(&delivery.data)
+    }
+
+    async fn follow(
+        &self,
+        topic: Topic,
+        listener: Arc<dyn Listener>,
+    ) -> Result<Infallible, LinkError> {
+        let link = self.open().await?;
+        let (channel, none) = (&link.channel, FieldTable::default);
+        let own = QueueDeclareOptions { exclusive: true, auto_delete: true, ..Default::default() };
+        let queue = self.ask(channel.queue_declare("".into(), own, none())).await?.name().clone();
+        let exchanges = match topic {
+            Topic::Events => vec![&self.events, &self.steps],
+            Topic::Control => vec![&self.control],
+        };
+        for exchange in exchanges {
+            let (exchange, options) = (exchange.as_str().into(), QueueBindOptions::default());
+            self.ask(channel.queue_bind(queue.clone(), exchange, "".into(), options, none())).await?;
+        }
+        self.ask(channel.basic_qos(PREFETCH, Default::default())).await?;
+        let consume = channel.basic_consume(queue, "".into(), BasicConsumeOptions::default(), none());
+        let mut consumer = self.ask(consume).await?;
+        let deliveries = async {
+            while let Some(delivery) = consumer.next().await {
+                let delivery = delivery.map_err(LinkError::from)?;
+                listener.message(self.verified(&delivery));
+                if delivery.delivery_tag % u64::from(PREFETCH / 4) == 0 {
+                    let so_far = lapin::options::BasicAckOptions { multiple: true };
+                    self.ask(delivery.ack(so_far)).await?;
+                }
+            }
+            Err(LinkError("RabbitMQ ended the subscription".into()))
+        };
+        let pulses = async {
+            loop {
+                listener.alive();
+                tokio::time::sleep(PULSE).await;
+                link.declare(&self.events).await?;
+            }
+        };
+        tokio::select! { lost = deliveries => lost, lost = pulses => lost }
+    }
+}
+
+impl Link {
+    /// Also serves as a question that the broker must answer.
+    async fn declare(&self, exchange: &str) -> Result<(), LinkError> {
+        let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
+        let (name, none) = (exchange.into(), FieldTable::default());
+        self.bus.ask(self.channel.exchange_declare(name, ExchangeKind::Fanout, durable, none)).await
+    }
+
+    async fn put(&self, exchange: &str, body: &[u8]) -> lapin::Result<lapin::PublisherConfirm> {
+        let mut properties = BasicProperties::default().with_content_type("application/json".into());
+        if let Some(signer) = &self.bus.signer {
+            let signature = signer.sign(exchange, body, now_seconds());
+            let mut headers = FieldTable::default();
+            headers.insert(SIGNATURE.into(), AMQPValue::LongString(signature.into()));
+            properties = properties.with_headers(headers);
+        }
+        let options = Default::default();
+        self.channel.basic_publish(exchange.into(), "".into(), options, body, properties).await
+    }
+
+    /// Sends all the chosen messages before it awaits a confirm. Returns those that were refused.
+    async fn put_all(
+        &self,
+        batch: &[Message],
+        chosen: Vec<usize>,
+        from: &InstanceId,
+    ) -> lapin::Result<Vec<usize>> {
+        let mut confirms = Vec::with_capacity(chosen.len());
+        for index in chosen {
+            let (message, mut body) = (&batch[index], Vec::new());
+            message.write(Wire::Bus, from, &mut body);
+            let exchange = self.bus.exchange_for(message);
+            confirms.push((index, self.put(exchange, &body).await?));
+            if let Some(copy) = state_changed_copy(message, &body) {
+                confirms.push((index, self.put(exchange, &copy).await?));
+            }
+        }
+        let mut refused = Vec::new();
+        for (index, confirm) in confirms {
+            refused.extend(confirm.await?.is_nack().then_some(index));
+        }
+        refused.dedup();
+        Ok(refused)
+    }
+}
+
+/// Trax's `onTrainStateChanged` is fed by a second copy of each start and outcome.
+fn state_changed_copy(message: &Message, body: &[u8]) -> Option<Vec<u8>> {
+    message.event().filter(|event| event.kind == EventType::Started || event.kind.is_outcome())?;
+    // `eventType` is written first.
+    let rest = &body[body.iter().position(|&byte| byte == b',')?..];
+    Some([br#"{"eventType":"StateChanged""#, rest].concat())
+}
+
+#[async_trait]
+impl Destination for Amqp {
+    fn name(&self) -> &'static str {
+        "amqp"
+    }
+
+    async fn connect(&self) -> Result<Box<dyn Publisher>, LinkError> {
+        let link = self.open().await?;
+        self.ask(link.channel.confirm_select(Default::default())).await?;
+        Ok(Box::new(link))
+    }
+}
+
+#[async_trait]
+impl Publisher for Link {
+    async fn publish(&mut self, batch: &[Message], from: &InstanceId) -> Result<Sent, LinkError> {
+        if batch.is_empty() {
+            self.declare(&self.bus.events).await?;
+        }
+        let mut refused: Vec<_> = (0..batch.len()).collect();
+        for _ in 0..TRIES {
+            refused = self.bus.ask(self.put_all(batch, refused, from)).await?;
+        }
+        Ok(Sent { refused, ..Sent::default() })
+    }
+}
+
+#[async_trait]
+impl Transport for Amqp {
+    async fn listen(&self, topic: Topic, listener: Arc<dyn Listener>) -> LinkError {
+        let Err(error) = self.follow(topic, listener).await;
+        error
+    }
+}

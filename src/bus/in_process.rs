@@ -1,0 +1,70 @@
+//! A bus inside one process.
+
+use std::sync::{Arc, Weak};
+
+use async_trait::async_trait;
+use dashmap::DashMap;
+
+use super::{Destination, LinkError, Listener, PULSE, Publisher, Sent, Topic, Transport};
+use crate::event::write::Wire;
+use crate::event::{InstanceId, Message};
+
+#[derive(Default)]
+pub(super) struct InProcess {
+    listeners: DashMap<String, Vec<Weak<dyn Listener>>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Channel {
+    bus: Arc<InProcess>,
+    name: String,
+}
+
+impl InProcess {
+    pub(super) fn on_channel(self: &Arc<Self>, name: &str) -> Channel {
+        Channel { bus: self.clone(), name: name.into() }
+    }
+}
+
+#[async_trait]
+impl Destination for Channel {
+    fn name(&self) -> &'static str {
+        "in-process"
+    }
+
+    async fn connect(&self) -> Result<Box<dyn Publisher>, LinkError> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+#[async_trait]
+impl Publisher for Channel {
+    async fn publish(&mut self, batch: &[Message], from: &InstanceId) -> Result<Sent, LinkError> {
+        let (mut sent, mut bytes) = (Sent::default(), Vec::new());
+        for message in batch {
+            let topic = Topic::of(message);
+            let listeners: Vec<_> = {
+                let mut known = self.bus.listeners.entry(topic.channel(&self.name)).or_default();
+                known.retain(|listener| listener.strong_count() > 0);
+                known.iter().filter_map(Weak::upgrade).collect()
+            };
+            sent.unheard |= listeners.is_empty() && topic == Topic::Events;
+            bytes.clear();
+            message.write(Wire::Bus, from, &mut bytes);
+            listeners.iter().for_each(|listener| listener.message(Ok(&bytes)));
+        }
+        Ok(sent)
+    }
+}
+
+#[async_trait]
+impl Transport for Channel {
+    async fn listen(&self, topic: Topic, listener: Arc<dyn Listener>) -> LinkError {
+        let channel = topic.channel(&self.name);
+        self.bus.listeners.entry(channel).or_default().push(Arc::downgrade(&listener));
+        loop {
+            listener.alive();
+            tokio::time::sleep(PULSE).await;
+        }
+    }
+}

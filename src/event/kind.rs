@@ -1,0 +1,120 @@
+//! The kinds of event, and the states that they leave a run in.
+
+use serde::{Deserialize, Serialize};
+
+/// What an [`Event`](super::Event) reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "hub", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub enum EventType {
+    /// An attempt began.
+    Started,
+    /// The run reported how far it has come.
+    Progress,
+    /// An attempt failed, and another will follow.
+    Retrying,
+    /// The run ended with a value.
+    Completed,
+    /// The run ended with an error.
+    Failed,
+    /// The run ended because it was asked to.
+    Cancelled,
+    /// A step began.
+    JunctionStarted,
+    /// A step ended well.
+    JunctionCompleted,
+    /// A step ended with an error.
+    JunctionFailed,
+    /// A step ended because its run was cancelled.
+    JunctionCancelled,
+    /// A file appeared in a repository.
+    ArtifactCreated,
+    /// A file got new content.
+    ArtifactUpdated,
+    /// A file got new properties.
+    ArtifactPropertiesChanged,
+    /// A file was deleted.
+    ArtifactDeleted,
+    /// A repository was created.
+    RepositoryCreated,
+    /// A repository's settings changed.
+    RepositoryUpdated,
+    /// A repository was deleted.
+    RepositoryDeleted,
+}
+
+impl EventType {
+    /// Whether this ends a run: `Completed`, `Failed` or `Cancelled`.
+    pub fn is_outcome(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed | Self::Cancelled)
+    }
+
+    pub(crate) fn is_step(self) -> bool {
+        (Self::JunctionStarted..=Self::JunctionCancelled).contains(&self)
+    }
+
+    pub(crate) fn is_about_repository(self) -> bool {
+        self >= Self::ArtifactCreated
+    }
+
+    pub(crate) fn state(self) -> TrainState {
+        match self {
+            Self::Completed => TrainState::Completed,
+            Self::Failed => TrainState::Failed,
+            Self::Cancelled => TrainState::Cancelled,
+            _ => TrainState::InProgress,
+        }
+    }
+
+    /// The state of the junction that an event of this type is about.
+    pub(crate) fn step_state(self) -> TrainState {
+        match self {
+            Self::JunctionCompleted => TrainState::Completed,
+            Self::JunctionFailed => TrainState::Failed,
+            Self::JunctionCancelled => TrainState::Cancelled,
+            _ => TrainState::InProgress,
+        }
+    }
+}
+
+/// Where a run, or one of its junctions, stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "hub", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub enum TrainState {
+    /// Under way, or waiting for its next attempt.
+    #[default]
+    InProgress,
+    /// Ended with a value.
+    Completed,
+    /// Ended with an error.
+    Failed,
+    /// Ended because it was asked to.
+    Cancelled,
+}
+
+impl TrainState {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::InProgress => "InProgress",
+            Self::Completed => "Completed",
+            Self::Failed => "Failed",
+            Self::Cancelled => "Cancelled",
+        }
+    }
+}
+
+/// Reads a unit variant from its name. The error lists the names that exist.
+pub(crate) fn named<T: serde::de::DeserializeOwned>(
+    name: &str,
+) -> Result<T, serde::de::value::Error> {
+    T::deserialize(serde::de::value::StrDeserializer::new(name))
+}
+
+impl std::str::FromStr for EventType {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        named(name)
+    }
+}

@@ -1,0 +1,215 @@
+//! Everything that hosts send each other: events, and four messages that no subscriber gets.
+
+use std::hash::BuildHasher;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Event, EventType, Json, Text, Timestamp};
+use crate::queue::{Rank, Sheddable};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Message {
+    Event(Arc<Event>),
+    Heartbeat(Arc<[Text]>),
+    Log(Arc<LogLine>),
+    Manifest(Arc<Manifest>),
+    CancelRequested(Text),
+}
+
+impl Message {
+    pub(crate) fn event(&self) -> Option<&Arc<Event>> {
+        match self {
+            Self::Event(event) => Some(event),
+            _ => None,
+        }
+    }
+
+    /// Logs, manifests and unlisted runs cross the bus only so that a hub records them.
+    pub(crate) fn is_worth_broadcasting_once_recorded(&self) -> bool {
+        match self {
+            Self::Event(event) => !event.unlisted,
+            Self::Heartbeat(_) | Self::CancelRequested(_) => true,
+            Self::Log(_) | Self::Manifest(_) => false,
+        }
+    }
+}
+
+/// Tells one `Worker` or `Hub` value from every other, replicas of one program included.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct InstanceId(Text);
+
+impl InstanceId {
+    pub(crate) fn random() -> Self {
+        Self(uuid::Uuid::new_v4().simple().to_string().into())
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// How much a log line matters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "hub", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum LogLevel {
+    /// The finest detail.
+    Trace,
+    /// For whoever debugs the job.
+    Debug,
+    /// The usual level.
+    #[default]
+    #[serde(alias = "information")]
+    Info,
+    /// Something odd.
+    #[serde(alias = "warning")]
+    Warn,
+    /// Something wrong.
+    #[serde(alias = "critical", alias = "fatal")]
+    Error,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct LogLine {
+    pub(crate) id: Text,
+    pub(crate) run: Text,
+    pub(crate) timestamp: Timestamp,
+    pub(crate) level: LogLevel,
+    pub(crate) target: Option<Text>,
+    pub(crate) message: Text,
+}
+
+/// What a worker declares about a train. It is shown to operators; Trackside schedules nothing.
+///
+/// ```
+/// let manifest = trackside::Manifest::new("ImportOrders").schedule("0 3 * * *").max_retries(2);
+/// ```
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "hub", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase", default)]
+pub struct Manifest {
+    pub(crate) train_name: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) description: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) schedule: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) max_retries: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) timeout_seconds: Option<f64>,
+    pub(crate) properties: std::collections::BTreeMap<String, Json>,
+}
+
+impl Manifest {
+    /// A manifest for the train with this name.
+    pub fn new(train: impl AsRef<str>) -> Self {
+        Self { train_name: train.as_ref().into(), ..Self::default() }
+    }
+
+    /// What the train is for.
+    #[must_use]
+    pub fn description(self, text: impl AsRef<str>) -> Self {
+        Self { description: Some(text.as_ref().into()), ..self }
+    }
+
+    /// When the train is meant to run, such as a cron expression.
+    #[must_use]
+    pub fn schedule(self, text: impl AsRef<str>) -> Self {
+        Self { schedule: Some(text.as_ref().into()), ..self }
+    }
+
+    /// How often a failed run is meant to be tried again.
+    #[must_use]
+    pub fn max_retries(self, retries: u32) -> Self {
+        Self { max_retries: Some(retries), ..self }
+    }
+
+    /// How long a run is meant to take at most.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout_seconds: Some(timeout.as_secs_f64()), ..self }
+    }
+
+    /// Adds any other fact about the train.
+    #[must_use]
+    pub fn property(mut self, key: impl Into<String>, value: impl Serialize) -> Self {
+        let value = Json::of(&value).unwrap_or_else(|e| Json::unserializable(&e.to_string()));
+        self.properties.insert(key.into(), value);
+        self
+    }
+
+    pub(crate) fn weight(&self) -> usize {
+        serde_json::to_string(self).map_or(0, |text| text.len())
+    }
+}
+
+impl Event {
+    /// What the progress events of this event's run replace each other by.
+    pub(crate) fn progress_key(&self) -> u64 {
+        static HASHER: LazyLock<foldhash::quality::RandomState> = LazyLock::new(Default::default);
+        HASHER.hash_one(&self.run)
+    }
+}
+
+impl Sheddable for Arc<Event> {
+    fn rank(&self) -> Rank {
+        match self.kind {
+            EventType::Started | EventType::Retrying => Rank::Lifecycle,
+            kind if kind.is_step() || kind == EventType::Progress => Rank::Step,
+            _ => Rank::Outcome,
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.weight()
+    }
+
+    fn replacement_key(&self) -> Option<u64> {
+        (self.kind == EventType::Progress).then(|| self.progress_key())
+    }
+
+    fn can_slim(&self) -> bool {
+        self.has_large_output()
+    }
+
+    fn slim(&mut self) {
+        *self = Arc::new(self.without_output());
+    }
+}
+
+impl Sheddable for Message {
+    fn rank(&self) -> Rank {
+        match self {
+            Self::Event(event) => event.rank(),
+            Self::Log(_) => Rank::Step,
+            Self::Heartbeat(_) | Self::Manifest(_) | Self::CancelRequested(_) => Rank::Lifecycle,
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Event(event) => event.weight(),
+            Self::Heartbeat(runs) => runs.iter().map(|run| run.len() + 32).sum(),
+            Self::Log(line) => size_of::<LogLine>() + line.run.len() + line.message.len(),
+            Self::Manifest(manifest) => manifest.weight(),
+            Self::CancelRequested(run) => run.len() + 32,
+        }
+    }
+
+    fn replacement_key(&self) -> Option<u64> {
+        self.event()?.replacement_key()
+    }
+
+    fn can_slim(&self) -> bool {
+        self.event().is_some_and(Sheddable::can_slim)
+    }
+
+    fn slim(&mut self) {
+        if let Self::Event(event) = self {
+            event.slim();
+        }
+    }
+}

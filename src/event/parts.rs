@@ -1,0 +1,153 @@
+//! The nested parts of a run's event.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Text, Timestamp, TrainState};
+
+/// How far a run has come.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "hub", derive(schemars::JsonSchema))]
+pub struct Progress {
+    #[serde(default = "zero")]
+    pub(crate) done: serde_json::Number,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) total: Option<serde_json::Number>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) message: Option<Text>,
+}
+
+fn zero() -> serde_json::Number {
+    0.into()
+}
+
+impl Progress {
+    /// How much is done, in the run's own unit.
+    pub fn done(&self) -> f64 {
+        self.done.as_f64().unwrap_or_default()
+    }
+
+    /// How much there is to do, if the run knows.
+    pub fn total(&self) -> Option<f64> {
+        self.total.as_ref()?.as_f64()
+    }
+
+    /// What the run is doing.
+    pub fn message(&self) -> Option<&str> {
+        self.message.as_deref()
+    }
+}
+
+/// One step of a run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "hub", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Junction {
+    /// From 0. A step's start and end share it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) position: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) kind: Option<Text>,
+    pub(crate) name: Text,
+    /// Follows from the event's type.
+    #[serde(skip_deserializing)]
+    pub(crate) state: TrainState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) started_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) ended_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) duration_ms: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) failure_exception: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) attempt: Option<u32>,
+    // The rest is Trax's, and is only passed on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) failure_class: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) question_key: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) answer: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) confidence: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) replayed: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) decider: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) answer_withheld: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) name_withheld: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) track_position: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) node_id: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) branch_path: Option<Text>,
+}
+
+impl Junction {
+    /// The step's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The step's place in its attempt, from 0.
+    pub fn position(&self) -> Option<u32> {
+        self.position
+    }
+
+    /// Where the step stands.
+    pub fn state(&self) -> TrainState {
+        self.state
+    }
+
+    /// How long the step took, once it has ended.
+    pub fn duration(&self) -> Option<std::time::Duration> {
+        std::time::Duration::try_from_secs_f64(self.duration_ms? / 1000.0).ok()
+    }
+
+    /// As in Trax, only operators see what a decision was and who made it.
+    pub(crate) fn for_customers(&self) -> Self {
+        Self { answer: None, confidence: None, decider: None, ..self.clone() }
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        let optional = [
+            &self.kind,
+            &self.failure_exception,
+            &self.failure_class,
+            &self.question_key,
+            &self.answer,
+            &self.decider,
+            &self.node_id,
+            &self.branch_path,
+        ];
+        size_of::<Self>() + self.name.len() + total_length(optional)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FailureInfo {
+    pub(crate) junction: Option<Text>,
+    pub(crate) reason: Option<Text>,
+    pub(crate) exception: Option<Text>,
+}
+
+/// Where a run runs. For display: it decides nothing.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct HostInfo {
+    pub(crate) executor: Option<Text>,
+    pub(crate) name: Option<Text>,
+    pub(crate) environment: Option<Text>,
+}
+
+impl HostInfo {
+    pub(super) fn weight(&self) -> usize {
+        total_length([&self.executor, &self.name, &self.environment])
+    }
+}
+
+fn total_length<const N: usize>(texts: [&Option<Text>; N]) -> usize {
+    texts.into_iter().flatten().map(|text| text.len()).sum()
+}

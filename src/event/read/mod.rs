@@ -1,0 +1,206 @@
+//! From bytes to messages. Every way in goes through here, so all of them keep the same limits.
+
+mod batch;
+mod published;
+
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+pub(crate) use batch::read_batch;
+pub(crate) use published::Published;
+
+use super::{Event, Message, Text, Timestamp};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ReadLimits {
+    pub(crate) message: usize,
+    pub(crate) output: usize,
+    pub(crate) nesting: usize,
+    pub(crate) name: usize,
+    pub(crate) tags: usize,
+}
+
+impl ReadLimits {
+    pub(crate) const DEFAULT: Self =
+        Self { message: 16 << 20, output: 1 << 20, nesting: 100, name: 512, tags: 32 };
+
+    /// For what has been checked before, perhaps under other limits.
+    pub(crate) const NONE: Self = Self {
+        message: usize::MAX,
+        output: usize::MAX,
+        nesting: usize::MAX,
+        name: usize::MAX,
+        tags: usize::MAX,
+    };
+
+    pub(crate) fn check_name(&self, field: &str, name: &str) -> Result<(), ReadError> {
+        if name.is_empty() {
+            return Err(ReadError(format!("`{field}` is empty")));
+        }
+        self.check_text(field, name)
+    }
+
+    fn check_text(&self, field: &str, text: &str) -> Result<(), ReadError> {
+        if text.len() > self.name {
+            let (length, limit) = (text.len(), self.name);
+            return Err(ReadError(format!(
+                "`{field}` has {length} bytes, and the limit is {limit} (limits.name)"
+            )));
+        }
+        // PostgreSQL cannot store one in a column that is searched.
+        if text.contains('\0') {
+            return Err(ReadError(format!("`{field}` holds a NUL character")));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check_tags(
+        &self,
+        tags: &std::collections::BTreeMap<String, String>,
+    ) -> Result<(), ReadError> {
+        if tags.len() > self.tags {
+            let (count, limit) = (tags.len(), self.tags);
+            return Err(ReadError(format!(
+                "`tags` has {count} entries, and the limit is {limit} (limits.tags)"
+            )));
+        }
+        tags.iter().try_for_each(|(key, value)| {
+            self.check_name("tags (a key)", key)?;
+            self.check_text("tags (a value)", value)
+        })
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct ReadError(pub(crate) String);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Source {
+    Bus,
+    Http,
+    /// A hub's own words: its record, or its feed.
+    Hub,
+}
+
+pub(crate) struct Received {
+    /// `None` for the messages of Trax that are not Trackside's business.
+    pub(crate) message: Option<Message>,
+    pub(crate) instance: Option<Text>,
+}
+
+pub(crate) fn read_message(
+    bytes: &[u8],
+    source: Source,
+    limits: &ReadLimits,
+    now: Timestamp,
+) -> Result<Received, ReadError> {
+    if bytes.len() > limits.message {
+        let (length, limit) = (bytes.len(), limits.message);
+        return Err(ReadError(format!(
+            "the message has {length} bytes, and the limit is {limit} (limits.request)"
+        )));
+    }
+    read_text(text(bytes)?, source, limits, now)
+}
+
+/// An event that a hub wrote.
+pub(crate) fn read_stored(json: &str) -> Result<Arc<Event>, ReadError> {
+    match read_text(json, Source::Hub, &ReadLimits::NONE, Timestamp::default())?.message {
+        Some(Message::Event(event)) => Ok(event),
+        _ => Err(ReadError("the message is not an event".into())),
+    }
+}
+
+fn text(bytes: &[u8]) -> Result<&str, ReadError> {
+    match std::str::from_utf8(bytes) {
+        Ok(text) => Ok(text.trim_start_matches('\u{feff}')),
+        Err(error) => Err(ReadError(format!("the text is not UTF-8 ({error}); save it as UTF-8"))),
+    }
+}
+
+fn read_text(
+    json: &str,
+    source: Source,
+    limits: &ReadLimits,
+    now: Timestamp,
+) -> Result<Received, ReadError> {
+    // serde would take an array for a struct's fields in order.
+    if !json.trim_start().starts_with('{') {
+        return Err(ReadError("an event must be a JSON object".into()));
+    }
+    let mut published: Published = serde_json::from_str(json).map_err(|e| explain(json, &e))?;
+    let instance = published.instance_id.take();
+    let message = published.into_message(json, source, limits, now)?;
+    Ok(Received { message, instance })
+}
+
+/// Reads again, slowly, to name the field at fault.
+fn explain(json: &str, error: &serde_json::Error) -> ReadError {
+    let mut deserializer = serde_json::Deserializer::from_str(json);
+    let mut cause = match serde_path_to_error::deserialize::<_, Published>(&mut deserializer) {
+        Err(traced) if error.is_data() && traced.path().iter().len() > 0 => {
+            format!("`{}`: {}", traced.path(), without_position(error))
+        }
+        _ if error.is_data() => without_position(error),
+        _ => format!("not valid JSON: {error}"),
+    };
+    cause.truncate(cause.floor_char_boundary(600));
+    ReadError(cause)
+}
+
+fn without_position(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause).to_owned()
+}
+
+/// The id of a message that came without one: `~HASH`, and `~HASH~MINUTE` without a timestamp.
+fn derived_id(json: &str, undated_at: Option<Timestamp>) -> Text {
+    let hash = hex::encode(&Sha256::digest(json.trim())[..10]);
+    match undated_at {
+        None => format!("~{hash}").into(),
+        Some(now) => format!("~{hash}~{:x}", now.millis() / UNDATED_WINDOW_MS).into(),
+    }
+}
+
+/// How long identical messages without an id or a timestamp count as one.
+pub(crate) const UNDATED_WINDOW_MS: i64 = 60_000;
+
+/// What makes two messages of a run the same one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Identity {
+    /// Stored in the record, so how it is computed may never change.
+    pub(crate) key: i64,
+    /// The sameness lasts only for [`UNDATED_WINDOW_MS`].
+    pub(crate) undated: bool,
+}
+
+impl Identity {
+    /// Scoped to the run, so that one tenant's choice of ids cannot suppress another's events.
+    pub(crate) fn of(run: &str, id: &str) -> Self {
+        let undated = id.strip_prefix('~').and_then(|rest| rest.split_once('~'));
+        let id = undated.map_or(id, |(hash, _minute)| hash);
+        Self { key: stable_hash(run, id.as_bytes()), undated: undated.is_some() }
+    }
+}
+
+pub(super) fn stable_hash(run: &str, suffix: &[u8]) -> i64 {
+    let digest = Sha256::new().chain_update(run).chain_update([0]).chain_update(suffix).finalize();
+    digest.iter().take(8).fold(0, |hash, &byte| hash << 8 | i64::from(byte))
+}
+
+/// Cuts free text to a length that keeps an event small.
+pub(crate) fn shortened(text: &str) -> Text {
+    const MAX_BYTES: usize = 16 << 10;
+    match text.len() > MAX_BYTES {
+        true => format!("{}…", &text[..text.floor_char_boundary(MAX_BYTES)]).into(),
+        false => text.into(),
+    }
+}
+
+/// Whether this has the shape of a W3C `traceparent`. The standard says to ignore any other.
+pub(crate) fn is_traceparent(text: &str) -> bool {
+    let is_hex = |part: &str| part.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+    text.split('-').map(str::len).eq([2, 32, 16, 2]) && text.split('-').all(is_hex)
+}
