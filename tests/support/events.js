@@ -23,8 +23,25 @@ export function wholeRun(externalId, { output, ...fields } = {}) {
   return [event('Started', externalId, fields), event('Completed', externalId, { ...fields, output })];
 }
 
+/**
+ * The start or the end of a junction, which is named for its position.
+ * @param {string} eventType
+ * @param {string} externalId
+ * @param {number} position
+ * @param {Record<string, unknown>} [fields]
+ */
+export function step(eventType, externalId, position, fields = {}) {
+  return event(eventType, externalId, { junction: { position, name: `step ${position}` }, ...fields });
+}
+
 /** @param {{ eventType?: string }} candidate */
 export const isOutcome = ({ eventType = '' }) => ['Completed', 'Failed', 'Cancelled'].includes(eventType);
 
 /** @param {Array<{ eventType: string }>} events */
 export const typesOf = (events) => events.map(({ eventType }) => eventType);
+
+/** @param {Array<{ eventId: string }>} events */
+export const idsOf = (events) => events.map(({ eventId }) => eventId);
+
+/** @param {Array<{ externalId: string }>} events or runs */
+export const runsOf = (events) => events.map(({ externalId }) => externalId);

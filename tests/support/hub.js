@@ -17,6 +17,7 @@ import { PATIENCE_MS, until } from './until.js';
  * @property {string[]} [args]
  * @property {string} [config] the text of a settings file
  * @property {Record<string, string>} [env]
+ * @property {string[]} [launcher] a command that runs the binary, such as `prlimit …`
  * @property {number} [port]
  * @property {string} [token] sent with this object's own requests
  * @property {boolean} [ready] false to return once it listens, without waiting for /readyz
@@ -90,13 +91,14 @@ export class Hub {
 
   /** @param {Settings} [changes] to the settings of the last start */
   async start(changes = {}) {
-    const { command = 'serve', args = [], config, ready = true } = this.#options;
+    const { command = 'serve', args = [], launcher = [], config, ready = true } = this.#options;
     const env = { ...settingsAsEnv(Object.assign(this.settings, changes)), ...this.#options.env };
     if (config !== undefined) {
       env.TRACKSIDE_CONFIG = join(this.folder, 'trackside.toml');
       writeFileSync(env.TRACKSIDE_CONFIG, config);
     }
-    this.child = startChild(this.#owner, TRACKSIDE_BIN, [command, ...args], { env, cwd: this.folder });
+    const [first, ...rest] = [...launcher, TRACKSIDE_BIN, command, ...args];
+    this.child = startChild(this.#owner, first, rest, { env, cwd: this.folder });
     await this.child.printed(/Trackside is listening on/);
     if (ready) await this.ready();
   }
