@@ -98,10 +98,10 @@ const MOST_REFUSED_TOKENS = 3;
 const REMEMBERED_EVENTS = 4096;
 const CLOSE_TOO_LARGE = 1009;
 const CLOSE_TOKEN_REFUSED = 4403;
-const OUTCOMES = ["Completed", "Failed", "Cancelled"];
-const QUERY_KEYS = ["run", "train", "type", "tag", "repo", "snapshot", "output", "after", "live"];
+const OUTCOMES = ['Completed', 'Failed', 'Cancelled'];
+const QUERY_KEYS = ['run', 'train', 'type', 'tag', 'repo', 'snapshot', 'output', 'after', 'live'];
 /** The hub closes the socket after these errors, and the close code says what to do. */
-const BEFORE_A_CLOSE = ["unauthorized", "token_expired", "too_slow", "restarting"];
+const BEFORE_A_CLOSE = ['unauthorized', 'token_expired', 'too_slow', 'restarting'];
 
 /** A refusal that trying again would not cure. A lost connection is never one. */
 export class TracksideError extends Error {
@@ -111,7 +111,7 @@ export class TracksideError extends Error {
    */
   constructor(code, message) {
     super(message);
-    this.name = "TracksideError";
+    this.name = 'TracksideError';
     /** The hub's error code, such as `unauthorized` or `bad_filter`; or `too_large`, or `closed`. */
     this.code = code;
   }
@@ -133,19 +133,27 @@ class Feed {
   constructor(query, handlers) {
     // A misspelt key or a missing id would otherwise subscribe to everything.
     for (const [key, value] of Object.entries(query)) {
-      if (!QUERY_KEYS.includes(key)) throw new TypeError(`Unknown key "${key}": use ${QUERY_KEYS.join(", ")}.`);
+      if (!QUERY_KEYS.includes(key))
+        throw new TypeError(`Unknown key "${key}": use ${QUERY_KEYS.join(', ')}.`);
       if (Array.isArray(value) && value.length === 0) throw new TypeError(`"${key}" is an empty list.`);
     }
-    if (query.live && query.after) throw new TypeError('The live feed has no cursor: leave out "live" or "after".');
+    if (query.live && query.after)
+      throw new TypeError('The live feed has no cursor: leave out "live" or "after".');
     this.query = structuredClone(query);
     this.handlers = handlers;
-    if (query.after !== "now" && query.after !== "start") this.cursor = query.after;
+    if (query.after !== 'now' && query.after !== 'start') this.cursor = query.after;
   }
 
   /** @param {string} id */
   request(id) {
-    const { type, live, after = "now", ...filter } = this.query;
-    return { ...filter, type: "subscribe", id, types: type, after: live ? undefined : (this.cursor ?? after) };
+    const { type, live, after = 'now', ...filter } = this.query;
+    return {
+      ...filter,
+      type: 'subscribe',
+      id,
+      types: type,
+      after: live ? undefined : (this.cursor ?? after),
+    };
   }
 
   /**
@@ -154,18 +162,18 @@ class Feed {
    */
   take(frame, text) {
     const { type, reason, dropped } = frame;
-    if (type === "event") return this.#deliver(frame.event, text);
-    if (type === "cursor") this.cursor = frame.cursor;
-    if (type === "gap") this.handlers.onNotice?.(dropped ? { type, reason, dropped } : { type, reason });
-    if (type === "reset") {
+    if (type === 'event') return this.#deliver(frame.event, text);
+    if (type === 'cursor') this.cursor = frame.cursor;
+    if (type === 'gap') this.handlers.onNotice?.(dropped ? { type, reason, dropped } : { type, reason });
+    if (type === 'reset') {
       this.#seen.clear();
       this.handlers.onNotice?.({ type });
     }
-    if (type === "subscribed") {
-      const missedSome = this.#hasBegun && !this.cursor && this.query.after !== "start";
+    if (type === 'subscribed') {
+      const missedSome = this.#hasBegun && !this.cursor && this.query.after !== 'start';
       this.isSubscribed = this.#hasBegun = true;
       this.handlers.onNotice?.({ type });
-      if (missedSome) this.handlers.onNotice?.({ type: "gap", reason: "connection" });
+      if (missedSome) this.handlers.onNotice?.({ type: 'gap', reason: 'connection' });
     }
   }
 
@@ -179,9 +187,9 @@ class Feed {
       const identity = `${event.externalId}\n${event.eventId}`;
       if (this.#seen.has(identity)) return;
       this.#seen.add(identity);
-      if (this.#seen.size > REMEMBERED_EVENTS) this.#seen.delete(this.#seen.values().next().value ?? "");
+      if (this.#seen.size > REMEMBERED_EVENTS) this.#seen.delete(this.#seen.values().next().value ?? '');
     }
-    if ("output" in event) event.outputJson = outputSource(text);
+    if ('output' in event) event.outputJson = outputSource(text);
     this.handlers.onEvent?.(event);
   }
 }
@@ -191,12 +199,12 @@ class Feed {
  * @param {string} frame
  */
 function outputSource(frame) {
-  let [depth, start, previous] = [0, 0, ""];
+  let [depth, start, previous] = [0, 0, ''];
   for (const { 0: token, index } of frame.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}:,]/g)) {
-    if (depth === 2 && start && (token === "," || token === "}")) return frame.slice(start, index).trim();
-    if (depth === 2 && token === ":" && previous === '"output"') start = index + 1;
-    if (token === "{" || token === "[") depth++;
-    if (token === "}" || token === "]") depth--;
+    if (depth === 2 && start && (token === ',' || token === '}')) return frame.slice(start, index).trim();
+    if (depth === 2 && token === ':' && previous === '"output"') start = index + 1;
+    if (token === '{' || token === '[') depth++;
+    if (token === '}' || token === ']') depth--;
     previous = token;
   }
   return undefined;
@@ -208,7 +216,7 @@ function outputSource(frame) {
  */
 function lifeLeftMs(token) {
   try {
-    const { exp, iat } = JSON.parse(atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/")));
+    const { exp, iat } = JSON.parse(atob(token.split('.')[1].replaceAll('-', '+').replaceAll('_', '/')));
     // This machine's clock may be wrong either way; the token's whole life does not depend on it.
     const estimates = [exp * 1000 - Date.now(), (exp - iat) * 1000].filter((ms) => ms > 0);
     return estimates.length > 0 ? Math.min(...estimates) : NaN;
@@ -221,10 +229,10 @@ function lifeLeftMs(token) {
 class Link {
   isReady = false;
   /** The hub's last word on why it closes. */
-  complaint = "";
+  complaint = '';
   /** @type {WebSocket | undefined} */
   #socket;
-  #token = "";
+  #token = '';
   #isOver = false;
   #silentPulses = 0;
   // Pulses are counted, not timed, so a hidden tab's slowed timers do not look like silence.
@@ -258,7 +266,7 @@ class Link {
 
   async #askForToken() {
     const { token } = this.#options;
-    this.#token = (typeof token === "function" ? await token() : token) ?? "";
+    this.#token = (typeof token === 'function' ? await token() : token) ?? '';
   }
 
   async #open() {
@@ -267,7 +275,8 @@ class Link {
     /** @type {WebSocket} */
     const socket = (this.#socket = new this.#options.WebSocket(this.#options.url));
     // The token goes in a message, which keeps it out of proxies' logs.
-    socket.onopen = () => (this.#token ? this.send({ type: "auth", token: this.#token }) : this.#becomeReady());
+    socket.onopen = () =>
+      this.#token ? this.send({ type: 'auth', token: this.#token }) : this.#becomeReady();
     socket.onmessage = ({ data }) => this.#read(String(data));
     socket.onclose = ({ code }) => this.#lose(code);
     socket.onerror = () => this.#lose();
@@ -278,10 +287,10 @@ class Link {
     if (this.#isOver) return;
     this.#silentPulses = 0;
     const frame = JSON.parse(text);
-    if (frame.type === "authenticated") {
+    if (frame.type === 'authenticated') {
       this.#planRenewal();
       this.#becomeReady();
-    } else if (frame.type === "error" && (!frame.id || BEFORE_A_CLOSE.includes(frame.code))) {
+    } else if (frame.type === 'error' && (!frame.id || BEFORE_A_CLOSE.includes(frame.code))) {
       this.complaint = frame.message;
     } else {
       this.#owner.frame(frame, text);
@@ -297,10 +306,10 @@ class Link {
   // If this comes too late, the hub closes the socket and the next connection has a new token.
   #planRenewal() {
     const left = lifeLeftMs(this.#token);
-    if (typeof this.#options.token !== "function" || !left || this.#isOver) return;
+    if (typeof this.#options.token !== 'function' || !left || this.#isOver) return;
     const renew = () =>
       this.#askForToken().then(
-        () => this.send({ type: "auth", token: this.#token }),
+        () => this.send({ type: 'auth', token: this.#token }),
         () => this.#planRenewal(),
       );
     clearTimeout(this.#renewal);
@@ -309,7 +318,7 @@ class Link {
 
   #checkPulse() {
     if (++this.#silentPulses > 1) this.#lose();
-    else if (this.isReady) this.send({ type: "ping" });
+    else if (this.isReady) this.send({ type: 'ping' });
   }
 
   /** @param {number} [code] */
@@ -336,15 +345,17 @@ export class Trackside extends EventTarget {
   #failures = 0;
   #refusals = 0;
   /** @type {Status} */
-  #status = "idle";
+  #status = 'idle';
 
   /** @param {Options} [options] */
   constructor({ url, token, WebSocket = globalThis.WebSocket } = {}) {
     super();
-    const base = new URL(url ?? import.meta.url.replace(/[^/]*$/, ""), globalThis.location?.href);
-    if (!/^(http|ws)s?:$/.test(base.protocol)) throw new TypeError("Give the hub's http(s) address as `url`.");
-    if (!WebSocket) throw new TypeError('This runtime has no WebSocket: pass the one from "ws" as `WebSocket`.');
-    const address = `${base.origin.replace(/^http/, "ws")}${base.pathname.replace(/\/$/, "")}/ws?manual=true`;
+    const base = new URL(url ?? import.meta.url.replace(/[^/]*$/, ''), globalThis.location?.href);
+    if (!/^(http|ws)s?:$/.test(base.protocol))
+      throw new TypeError("Give the hub's http(s) address as `url`.");
+    if (!WebSocket)
+      throw new TypeError('This runtime has no WebSocket: pass the one from "ws" as `WebSocket`.');
+    const address = `${base.origin.replace(/^http/, 'ws')}${base.pathname.replace(/\/$/, '')}/ws?manual=true`;
     this.#options = { url: address, token, WebSocket };
   }
 
@@ -363,13 +374,13 @@ export class Trackside extends EventTarget {
     const [id, feed] = [String(++this.#lastId), new Feed(query, handlers)];
     this.#feeds.set(id, feed);
     if (this.#link?.isReady) this.#link.send(feed.request(id));
-    else if (this.#status === "idle") this.#start();
+    else if (this.#status === 'idle') this.#start();
     return {
       get cursor() {
         return feed.cursor;
       },
       close: () => {
-        if (this.#link?.isReady && this.#feeds.has(id)) this.#link.send({ type: "unsubscribe", id });
+        if (this.#link?.isReady && this.#feeds.has(id)) this.#link.send({ type: 'unsubscribe', id });
         this.#forget(id);
       },
     };
@@ -384,13 +395,13 @@ export class Trackside extends EventTarget {
    */
   watch(run, { onEvent, onNotice, signal, live } = {}) {
     return new Promise((resolve, reject) => {
-      if (typeof run !== "string" || !run) throw new TypeError("watch() needs a run's id.");
+      if (typeof run !== 'string' || !run) throw new TypeError("watch() needs a run's id.");
       signal?.throwIfAborted();
       let attempt = 0;
       /** @type {<T>(settle: (value: T) => void, value: T) => void} */
       const finish = (settle, value) => {
         subscription.close();
-        signal?.removeEventListener("abort", abort);
+        signal?.removeEventListener('abort', abort);
         settle(value);
       };
       const abort = () => finish(reject, signal?.reason);
@@ -404,37 +415,37 @@ export class Trackside extends EventTarget {
       };
       /** @param {Notice} notice */
       const heed = (notice) => {
-        if (notice.type === "reset") attempt = 0;
+        if (notice.type === 'reset') attempt = 0;
         onNotice?.(notice);
       };
       const handlers = { onEvent: follow, onNotice: heed, onError: finish.bind(null, reject) };
       const subscription = this.subscribe({ run, live }, handlers);
-      signal?.addEventListener("abort", abort);
+      signal?.addEventListener('abort', abort);
     });
   }
 
   /** Ends every subscription with the error `closed`, and closes the socket. */
   close() {
-    this.#refuse([...this.#feeds.keys()], new TracksideError("closed", "The client was closed."));
+    this.#refuse([...this.#feeds.keys()], new TracksideError('closed', 'The client was closed.'));
     this.#stopIfUnused();
   }
 
   #start() {
     this.#failures = this.#refusals = 0;
-    globalThis.addEventListener?.("online", this.#hurry);
-    globalThis.document?.addEventListener("visibilitychange", this.#hurry);
+    globalThis.addEventListener?.('online', this.#hurry);
+    globalThis.document?.addEventListener('visibilitychange', this.#hurry);
     this.#connect();
-    this.#setStatus("connecting");
+    this.#setStatus('connecting');
   }
 
   #stopIfUnused() {
     if (this.#feeds.size > 0) return;
-    globalThis.removeEventListener?.("online", this.#hurry);
-    globalThis.document?.removeEventListener("visibilitychange", this.#hurry);
+    globalThis.removeEventListener?.('online', this.#hurry);
+    globalThis.document?.removeEventListener('visibilitychange', this.#hurry);
     clearTimeout(this.#retry);
     this.#link?.close();
     this.#link = undefined;
-    this.#setStatus("idle");
+    this.#setStatus('idle');
   }
 
   /** A hidden tab's timers may be a minute late, so don't wait for one when the user is back. */
@@ -456,10 +467,11 @@ export class Trackside extends EventTarget {
    * @param {string} text
    */
   #route(frame, text) {
-    if (frame.type === "error") return this.#refuse([frame.id], new TracksideError(frame.code, frame.message));
-    if (frame.type === "subscribed") {
+    if (frame.type === 'error')
+      return this.#refuse([frame.id], new TracksideError(frame.code, frame.message));
+    if (frame.type === 'subscribed') {
       this.#failures = this.#refusals = 0;
-      this.#setStatus("connected");
+      this.#setStatus('connected');
     }
     this.#feeds.get(frame.id)?.take(frame, text);
   }
@@ -472,16 +484,19 @@ export class Trackside extends EventTarget {
     this.#link = undefined;
     const longest = Math.min(FIRST_PAUSE_MS * 2 ** this.#failures++, LONGEST_PAUSE_MS);
     this.#retry = setTimeout(() => this.#connect(), longest * (0.25 + 0.75 * Math.random()));
-    const mayTryAnother = typeof this.#options.token === "function" && this.#refusals < MOST_REFUSED_TOKENS;
+    const mayTryAnother = typeof this.#options.token === 'function' && this.#refusals < MOST_REFUSED_TOKENS;
     if (code === CLOSE_TOKEN_REFUSED && !mayTryAnother) {
-      const error = new TracksideError("unauthorized", complaint || "The hub refused the token.");
+      const error = new TracksideError('unauthorized', complaint || 'The hub refused the token.');
       this.#refuse([...this.#feeds.keys()], error);
     } else if (code === CLOSE_TOKEN_REFUSED) {
       this.#refusals++;
     } else if (code === CLOSE_TOO_LARGE) {
-      this.#refuse(unanswered, new TracksideError("too_large", "The query is larger than the hub's limits.frame."));
+      this.#refuse(
+        unanswered,
+        new TracksideError('too_large', "The query is larger than the hub's limits.frame."),
+      );
     }
-    if (this.#feeds.size > 0) this.#setStatus("reconnecting");
+    if (this.#feeds.size > 0) this.#setStatus('reconnecting');
   }
 
   /**
@@ -493,7 +508,7 @@ export class Trackside extends EventTarget {
     ids.forEach((id) => this.#forget(id));
     for (const { handlers } of feeds) {
       if (handlers.onError) handlers.onError(error);
-      else if (error.code !== "closed") console.error(error);
+      else if (error.code !== 'closed') console.error(error);
     }
   }
 
@@ -508,16 +523,16 @@ export class Trackside extends EventTarget {
   #setStatus(status) {
     if (status === this.#status) return;
     this.#status = status;
-    this.dispatchEvent(new Event("status"));
+    this.dispatchEvent(new Event('status'));
   }
 }
 
 const SHOWN_STEPS = 100;
 const SHOWN_OUTPUT = 20_000;
 /** @type {Record<string, string>} */
-const MARKS = { InProgress: "▸", Completed: "✓", Failed: "✕", Cancelled: "⊘" };
+const MARKS = { InProgress: '▸', Completed: '✓', Failed: '✕', Cancelled: '⊘' };
 /** @type {Record<string, string>} */
-const STATE_NAMES = { InProgress: "Running", WorkerLost: "Worker lost", Waiting: "Waiting for the run" };
+const STATE_NAMES = { InProgress: 'Running', WorkerLost: 'Worker lost', Waiting: 'Waiting for the run' };
 const RUN_STYLE = `
   :host { display: block; padding: .75em 1em; border: 1px solid #8885; border-radius: .5em; }
   :host([hidden]), [hidden], :empty:not(progress) { display: none; }
@@ -543,7 +558,7 @@ function sharedClient(url, token) {
   const known = sharedClients.get(key);
   if (known) return known;
   const client = new Trackside({ url, token });
-  client.addEventListener("status", () => client.status === "idle" && sharedClients.delete(key));
+  client.addEventListener('status', () => client.status === 'idle' && sharedClients.delete(key));
   sharedClients.set(key, client);
   return client;
 }
@@ -555,7 +570,7 @@ function sharedClient(url, token) {
  */
 function part(tag, name) {
   const element = document.createElement(tag);
-  element.setAttribute("part", name);
+  element.setAttribute('part', name);
   return element;
 }
 
@@ -565,15 +580,15 @@ function defineRunElement() {
   sheet.replaceSync(RUN_STYLE);
 
   class RunElement extends HTMLElement {
-    static observedAttributes = ["run", "hub", "token"];
+    static observedAttributes = ['run', 'hub', 'token'];
     #parts = {
-      train: part("strong", "train"),
-      state: part("span", "state"),
-      progress: part("progress", "progress"),
-      message: part("p", "message"),
-      steps: part("ol", "steps"),
-      output: part("pre", "output"),
-      connection: part("p", "connection"),
+      train: part('strong', 'train'),
+      state: part('span', 'state'),
+      progress: part('progress', 'progress'),
+      message: part('p', 'message'),
+      steps: part('ol', 'steps'),
+      output: part('pre', 'output'),
+      connection: part('p', 'connection'),
     };
     /** @type {Map<number | string, HTMLElement>} */
     #steps = new Map();
@@ -587,11 +602,11 @@ function defineRunElement() {
     constructor() {
       super();
       const { train, state, progress, message, steps, output, connection } = this.#parts;
-      const root = this.attachShadow({ mode: "open" });
-      const header = document.createElement("header");
+      const root = this.attachShadow({ mode: 'open' });
+      const header = document.createElement('header');
       header.append(train, state);
-      state.role = connection.role = "status";
-      progress.ariaLabel = "Progress";
+      state.role = connection.role = 'status';
+      progress.ariaLabel = 'Progress';
       root.adoptedStyleSheets = [sheet];
       root.append(header, progress, message, steps, output, connection);
       // A page may have set the property before this module was loaded.
@@ -629,27 +644,32 @@ function defineRunElement() {
     #restart() {
       this.#isPlanned = false;
       this.#stop?.();
-      const [run, hub, token] = RunElement.observedAttributes.map((name) => this.getAttribute(name) || undefined);
+      const [run, hub, token] = RunElement.observedAttributes.map(
+        (name) => this.getAttribute(name) || undefined,
+      );
       const { train, connection } = this.#parts;
       this.#begin(0);
-      this.#setState("Waiting");
-      train.textContent = run ?? "";
-      connection.textContent = "";
+      this.#setState('Waiting');
+      train.textContent = run ?? '';
+      connection.textContent = '';
       if (!run || !this.isConnected) return;
       const client = this.#client ?? sharedClient(hub, token);
       const showStatus = () => {
-        connection.textContent = client.status === "reconnecting" ? "Connection lost. Reconnecting…" : "";
+        connection.textContent = client.status === 'reconnecting' ? 'Connection lost. Reconnecting…' : '';
       };
       /** @param {TracksideError} error */
       const onError = (error) => {
         this.#stop?.();
         connection.textContent = `Cannot follow this run: ${error.message}`;
       };
-      const subscription = client.subscribe({ run, live: true }, { onEvent: (event) => this.#show(event), onError });
-      client.addEventListener("status", showStatus);
+      const subscription = client.subscribe(
+        { run, live: true },
+        { onEvent: (event) => this.#show(event), onError },
+      );
+      client.addEventListener('status', showStatus);
       showStatus();
       this.#stop = () => {
-        client.removeEventListener("status", showStatus);
+        client.removeEventListener('status', showStatus);
         subscription.close();
       };
     }
@@ -660,15 +680,15 @@ function defineRunElement() {
       this.#attempt = attempt;
       this.#steps.clear();
       for (const element of [message, steps, output]) element.replaceChildren();
-      progress.removeAttribute("value");
+      progress.removeAttribute('value');
     }
 
     /** @param {string} state */
     #setState(state) {
-      const name = (STATE_NAMES[state] ?? state) + (this.#attempt > 1 ? ` (attempt ${this.#attempt})` : "");
-      this.setAttribute("state", state);
+      const name = (STATE_NAMES[state] ?? state) + (this.#attempt > 1 ? ` (attempt ${this.#attempt})` : '');
+      this.setAttribute('state', state);
       if (this.#parts.state.textContent !== name) this.#parts.state.textContent = name;
-      this.#parts.progress.hidden = state !== "InProgress";
+      this.#parts.progress.hidden = state !== 'InProgress';
     }
 
     /** @param {TracksideEvent} event */
@@ -677,21 +697,23 @@ function defineRunElement() {
       const parts = this.#parts;
       if (attempt < this.#attempt) return;
       if (attempt > this.#attempt) this.#begin(attempt);
-      parts.train.textContent = event.trainName ?? "";
+      parts.train.textContent = event.trainName ?? '';
       if (junction) this.#showStep(junction);
       if (progress) {
         const { done, total, message } = progress;
         if (total) parts.progress.value = done / total;
-        parts.message.textContent = [total ? `${done} of ${total}` : done, message].filter(Boolean).join(" · ");
+        parts.message.textContent = [total ? `${done} of ${total}` : done, message]
+          .filter(Boolean)
+          .join(' · ');
       }
       if (OUTCOMES.includes(eventType)) this.#showOutcome(event);
-      else if (eventType === "Retrying") this.#setState(eventType);
-      else if (event.trainState === "InProgress") this.#setState("InProgress");
+      else if (eventType === 'Retrying') this.#setState(eventType);
+      else if (event.trainState === 'InProgress') this.#setState('InProgress');
     }
 
     /** @param {Junction} junction */
     #showStep({ position, name, state }) {
-      const item = this.#steps.get(position ?? name) ?? this.#parts.steps.appendChild(part("li", "step"));
+      const item = this.#steps.get(position ?? name) ?? this.#parts.steps.appendChild(part('li', 'step'));
       this.#steps.set(position ?? name, item);
       item.dataset.state = state;
       item.textContent = `${MARKS[state]} ${name}`;
@@ -704,24 +726,25 @@ function defineRunElement() {
 
     /** @param {TracksideEvent} event */
     #showOutcome(event) {
-      const { failureJunction, failureException, failureReason, outputJson = "" } = event;
-      this.#setState(event.presumed ? "WorkerLost" : event.eventType);
+      const { failureJunction, failureException, failureReason, outputJson = '' } = event;
+      this.#setState(event.presumed ? 'WorkerLost' : event.eventType);
       const failure = [failureJunction, failureException, failureReason];
-      this.#parts.message.textContent = failure.filter(Boolean).join(": ");
-      this.#parts.output.textContent = outputJson.slice(0, SHOWN_OUTPUT) + (outputJson[SHOWN_OUTPUT] ? "…" : "");
+      this.#parts.message.textContent = failure.filter(Boolean).join(': ');
+      this.#parts.output.textContent =
+        outputJson.slice(0, SHOWN_OUTPUT) + (outputJson[SHOWN_OUTPUT] ? '…' : '');
       // A step whose end was not seen is no longer running, and how it ended is not known.
       for (const item of this.#steps.values()) {
-        if (item.dataset.state !== "InProgress") continue;
+        if (item.dataset.state !== 'InProgress') continue;
         item.textContent = `·${item.textContent?.slice(1)}`;
         item.ariaLabel = null;
         delete item.dataset.state;
       }
       // A worker that was presumed lost may yet report its true outcome.
       if (!event.presumed) this.#stop?.();
-      this.dispatchEvent(new CustomEvent("outcome", { detail: event, bubbles: true }));
+      this.dispatchEvent(new CustomEvent('outcome', { detail: event, bubbles: true }));
     }
   }
-  customElements.define("trackside-run", RunElement);
+  customElements.define('trackside-run', RunElement);
 }
 
-if (globalThis.customElements && !customElements.get("trackside-run")) defineRunElement();
+if (globalThis.customElements && !customElements.get('trackside-run')) defineRunElement();

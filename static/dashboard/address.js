@@ -1,0 +1,14 @@
+// The page's address: `#/VIEW?KEY=VALUE`. Names are always values, never part of the path, so that
+// they may hold any character.
+import { queryString } from './api.js';
+
+/**
+ * @param {string} view
+ * @param {import('./api.js').Query} [query]
+ */
+export const addressOf = (view, query = {}) => `#/${view}${queryString(query)}`;
+
+export function currentAddress() {
+  const [, view, query] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
+  return { view: view || 'runs', params: new URLSearchParams(query) };
+}
