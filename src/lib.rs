@@ -5,7 +5,11 @@
 mod bus;
 mod error;
 mod event;
+#[cfg(feature = "hub")]
+mod fanout;
 mod hook;
+#[cfg(feature = "hub")]
+mod hub;
 mod queue;
 #[cfg(feature = "record")]
 mod record;

@@ -11,6 +11,7 @@ mod json;
 mod kind;
 mod message;
 mod parts;
+pub(crate) mod pass;
 pub(crate) mod read;
 mod timestamp;
 pub(crate) mod write;
@@ -24,6 +25,7 @@ use std::time::SystemTime;
 
 pub(crate) use artifact::{ArtifactChange, Checksums, Properties};
 pub(crate) use json::{Json, members};
+pub(crate) use kind::named;
 pub use kind::{EventType, TrainState};
 pub(crate) use message::{InstanceId, LogLine, Message};
 pub use message::{LogLevel, Manifest};

@@ -47,7 +47,12 @@ impl std::fmt::Display for Timestamp {
 
 impl From<Timestamp> for SystemTime {
     fn from(at: Timestamp) -> Self {
-        at.0.into()
+        let since = at.0.as_duration();
+        let time = match since.is_negative() {
+            true => Self::UNIX_EPOCH.checked_sub(since.unsigned_abs()),
+            false => Self::UNIX_EPOCH.checked_add(since.unsigned_abs()),
+        };
+        time.unwrap_or(Self::UNIX_EPOCH)
     }
 }
 

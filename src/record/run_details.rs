@@ -79,9 +79,10 @@ impl Store {
                 Some(_) => slot == last_slot,
                 None => event.kind != EventType::JunctionStarted && is_open_twin(known, &junction),
             };
+            let is_full = items.len() == limit;
             match items.iter_mut().rev().find(is_same) {
                 Some(known) => merge(known, junction),
-                None if items.len() == limit => {
+                None if is_full => {
                     is_cut_short = true;
                     break;
                 }

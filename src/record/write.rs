@@ -44,6 +44,7 @@ pub(crate) enum Refusal {
 
 /// A log line as it is stored and shown.
 #[derive(serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "hub", derive(schemars::JsonSchema), schemars(rename = "LogLine"))]
 pub(crate) struct StoredLine {
     pub(crate) timestamp: Timestamp,
     pub(crate) level: LogLevel,

@@ -41,6 +41,8 @@ pub(crate) struct Writer {
 #[derive(Default)]
 struct Current {
     messages: Arc<Vec<Message>>,
+    taken: Option<Instant>,
+    /// When the latest try began.
     began: Option<Instant>,
     is_failing: bool,
 }
@@ -164,6 +166,12 @@ impl Writer {
         current.messages.len() + held + queued
     }
 
+    /// The size of the batch that is being written, and how long that has taken.
+    pub(crate) fn lag(&self) -> (usize, Duration) {
+        let current = self.current.lock();
+        (current.messages.len(), current.taken.map_or(Duration::ZERO, |at| at.elapsed()))
+    }
+
     pub(crate) fn status(&self) -> QueueStatus {
         self.queue.status()
     }
@@ -220,6 +228,7 @@ impl Writer {
         let messages = {
             let mut current = self.current.lock();
             self.queue.take(BATCH, &mut queued);
+            current.taken = Some(Instant::now());
             receipts.extend(queued.iter_mut().filter_map(|queued| queued.1.take()));
             current.messages = Arc::new(queued.into_iter().filter_map(|queued| queued.0).collect());
             current.messages.clone()

@@ -179,10 +179,14 @@ pub(crate) struct Identity {
 impl Identity {
     /// Scoped to the run, so that one tenant's choice of ids cannot suppress another's events.
     pub(crate) fn of(run: &str, id: &str) -> Self {
-        let undated = id.strip_prefix('~').and_then(|rest| rest.split_once('~'));
-        let id = undated.map_or(id, |(hash, _minute)| hash);
-        Self { key: stable_hash(run, id.as_bytes()), undated: undated.is_some() }
+        let undated = undated_part(id);
+        Self { key: stable_hash(run, undated.unwrap_or(id).as_bytes()), undated: undated.is_some() }
     }
+}
+
+/// The hash in the id of a message that came with neither an id nor a timestamp.
+pub(crate) fn undated_part(id: &str) -> Option<&str> {
+    id.strip_prefix('~')?.split_once('~').map(|(hash, _minute)| hash)
 }
 
 pub(super) fn stable_hash(run: &str, suffix: &[u8]) -> i64 {

@@ -1,0 +1,119 @@
+//! All that a connection and a subscription cost while they are idle.
+
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::Instant;
+
+use smallvec::SmallVec;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::OwnedSemaphorePermit;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::backlog::{Backlog, Parcel};
+use super::told::Told;
+use super::websocket::Reader;
+use super::{CloseReason, Link};
+use crate::event::Text;
+use crate::event::cursor::Cursor;
+use crate::event::pass::Pass;
+
+slotmap::new_key_type! {
+    pub(super) struct ConnectionKey;
+    pub(super) struct SubscriptionKey;
+}
+
+pub(crate) trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Dialect {
+    WebSocket,
+    /// The only one that is not carried by WebSocket frames.
+    Sse,
+    GraphQl,
+    SignalR,
+}
+
+impl Dialect {
+    pub(crate) const NAMES: [&str; 4] = ["websocket", "sse", "graphql", "signalr"];
+}
+
+/// One state of a subscriber protocol. Connections in the same state can share the value.
+pub(crate) trait Protocol: Send + Sync {
+    fn message(self: Arc<Self>, text: &str, link: &mut Link);
+
+    /// Whether the client still owes its first message.
+    fn is_handshaking(&self) -> bool {
+        false
+    }
+
+    /// What keeps a quiet connection alive, if a WebSocket ping does not.
+    fn ping(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The last message before the hub closes the connection.
+    fn farewell(&self, reason: &CloseReason) -> Option<String>;
+}
+
+/// Holds a connection's place under a limit, until it is dropped.
+pub(crate) type Seat = Box<dyn Send + Sync>;
+
+pub(crate) struct Newcomer {
+    pub(crate) io: Box<dyn Io>,
+    /// What was read beyond the request.
+    pub(crate) unread: Vec<u8>,
+    /// Under the limit on all connections.
+    pub(crate) place: Option<OwnedSemaphorePermit>,
+    pub(crate) dialect: Dialect,
+    pub(crate) protocol: Arc<dyn Protocol>,
+    pub(crate) pass: Option<Arc<Pass>>,
+    pub(crate) seat: Option<Seat>,
+}
+
+pub(super) struct Connection {
+    pub(super) io: Box<dyn Io>,
+    pub(super) waker: Waker,
+    pub(super) dialect: Dialect,
+    pub(super) protocol: Arc<dyn Protocol>,
+    pub(super) pass: Option<Arc<Pass>>,
+    pub(super) seat: Option<Seat>,
+    pub(super) _place: Option<OwnedSemaphorePermit>,
+    pub(super) subscriptions: SmallVec<[SubscriptionKey; 2]>,
+    /// What waits for the connection's turn to be written. Empty while there is a backlog.
+    pub(super) pending: Vec<Parcel>,
+    pub(super) pending_bytes: usize,
+    pub(super) backlog: Option<Box<Backlog>>,
+    pub(super) reader: Option<Box<Reader>>,
+    /// Nothing is read while the answer to a message is worked out.
+    pub(super) is_deferring: bool,
+    pub(super) is_closing: bool,
+    /// When it opened, and then when it began to close.
+    pub(super) since: Instant,
+    pub(super) written_at: Instant,
+}
+
+pub(super) struct Subscription {
+    pub(super) connection: ConnectionKey,
+    pub(super) audience: usize,
+    pub(super) id: Option<Text>,
+    pub(super) envelope: Box<str>,
+    pub(super) stance: Stance,
+    /// The number that the last message had.
+    pub(super) sequence: u64,
+    pub(super) skips_a_number: bool,
+    /// Events that were shed, and that the subscriber has not been told of.
+    pub(super) dropped: u32,
+    pub(super) feeder: Option<AbortOnDropHandle<()>>,
+}
+
+pub(super) enum Stance {
+    Live,
+    /// Live, and must not be told again what a snapshot has told it.
+    Joining(Box<Told>),
+    /// At the head of the record feed. The cursor is the last that it was given.
+    Following(Cursor),
+    /// On the record feed, and served by its feeder.
+    Behind,
+}

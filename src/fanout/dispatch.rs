@@ -1,0 +1,162 @@
+//! From the two feeds to the connections that want each event.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::backlog::Parcel;
+use super::connection::{Stance, SubscriptionKey};
+use super::form::Frame;
+use super::shard::Shard;
+use super::{CloseReason, Delivery, FeedPage, Notice};
+use crate::event::cursor::{After, Cursor};
+use crate::queue::{Capacity, Sheddable};
+
+const INTAKE: Capacity = Capacity { items: 256, bytes: 1 << 20 };
+
+impl Shard {
+    /// Returns whether more may be waiting.
+    pub(super) fn take_in(&mut self) -> bool {
+        let has_more = self.take_in_live() | self.take_in_record();
+        self.close_overflowed();
+        has_more
+    }
+
+    fn take_in_live(&mut self) -> bool {
+        if self.handle.has_bus_gap.swap(false, SeqCst) {
+            self.tell_of_gap("bus");
+        }
+        if self.taken.is_empty() {
+            let mut batch = Vec::from(std::mem::take(&mut self.taken));
+            self.handle.inbox.take(INTAKE, &mut batch);
+            self.taken = batch.into();
+            if !self.taken.is_empty() {
+                self.tell_of_inbox_losses();
+            }
+        }
+        while !self.output.is_crowded() && let Some(delivery) = self.taken.pop_front() {
+            self.dispatch(&delivery);
+        }
+        !self.taken.is_empty() || !self.handle.inbox.is_empty()
+    }
+
+    fn take_in_record(&mut self) -> bool {
+        if self.page.is_none() && let Ok(page) = self.pages.try_recv() {
+            self.turn_to(page);
+        }
+        let Some(page) = self.page.take() else { return false };
+        let done = page.offset_of(self.head).unwrap_or_default();
+        for delivery in page.deliveries[done..].iter().take(INTAKE.items) {
+            if self.output.is_crowded() {
+                break;
+            }
+            self.dispatch(delivery);
+            self.head = delivery.cursor.unwrap_or(self.head);
+        }
+        self.page = Some(page).filter(|page| page.end() != self.head);
+        self.page.is_some() || !self.pages.is_empty()
+    }
+
+    pub(super) fn turn_to(&mut self, page: Arc<FeedPage>) {
+        if page.after != self.head {
+            for key in self.subscriptions.keys().collect::<Vec<_>>() {
+                self.fall_behind(key);
+            }
+            self.head = page.after;
+        }
+        self.page = Some(page);
+    }
+
+    fn dispatch(&mut self, delivery: &Arc<Delivery>) {
+        let (mut found, mut lagging) = (std::mem::take(&mut self.found), Vec::new());
+        self.audiences.find(&delivery.event, delivery.cursor.is_some(), &mut found);
+        for audience in found.iter().map(|&index| &self.audiences[index]) {
+            let Some(frame) = audience.frame(delivery) else { continue };
+            for &key in &audience.members {
+                let subscription = &mut self.subscriptions[key];
+                let to = subscription.connection;
+                let connection = &mut self.connections[to];
+                match (&mut subscription.stance, delivery.cursor) {
+                    (Stance::Live, _) => {}
+                    (Stance::Following(last), Some(cursor)) if cursor.position > last.position => {
+                        if connection.backlog.is_some() {
+                            lagging.push(key);
+                            continue;
+                        }
+                        *last = cursor;
+                    }
+                    (Stance::Joining(told), _) => {
+                        if let Some(held) = &mut told.held {
+                            held.push_noting(delivery.clone(), |lost| self.output.lose(to, key, lost.rank()));
+                            continue;
+                        } else if !told.admit(&delivery.event, false) {
+                            continue;
+                        }
+                    }
+                    _ => continue,
+                }
+                self.output.enqueue(to, connection, Parcel { frame: frame.clone(), subscription: key });
+            }
+        }
+        self.found = found;
+        lagging.into_iter().for_each(|key| self.fall_behind(key));
+    }
+
+    /// Leaves a reader of the record feed to a feeder, from where it has come to.
+    fn fall_behind(&mut self, key: SubscriptionKey) {
+        if let Stance::Following(last) = self.subscriptions[key].stance {
+            let at: Cursor = if last.position > self.head.position { last } else { self.head };
+            self.subscriptions[key].stance = Stance::Behind;
+            self.start_feeder(key, super::feeder::Task::Resume(After::Cursor(at)));
+        }
+    }
+
+    /// The inbox does not know whom its events were for, so everyone on the live feed is told.
+    fn tell_of_inbox_losses(&mut self) {
+        let shed = self.handle.inbox.status().shed;
+        let before = std::mem::replace(&mut self.inbox_shed, shed);
+        if shed.outcome > before.outcome {
+            for key in self.on_live_feed() {
+                if let Some(subscription) = self.subscriptions.get(key) {
+                    self.close(subscription.connection, &CloseReason::TooSlow);
+                }
+            }
+        } else if shed != before {
+            self.tell_of_gap("slow");
+        }
+    }
+
+    fn tell_of_gap(&mut self, reason: &'static str) {
+        for key in self.on_live_feed() {
+            self.subscriptions[key].skips_a_number = true;
+            self.notify(key, Notice::Gap { reason, dropped: None });
+        }
+    }
+
+    fn on_live_feed(&self) -> Vec<SubscriptionKey> {
+        let is_live = |stance: &Stance| matches!(stance, Stance::Live | Stance::Joining(_));
+        self.subscriptions.iter().filter(|(_, it)| is_live(&it.stance)).map(|(key, _)| key).collect()
+    }
+
+    pub(super) fn notify(&mut self, key: SubscriptionKey, notice: Notice) {
+        let Some(subscription) = self.subscriptions.get(key) else { return };
+        let (form, to) = (&self.audiences[subscription.audience].form, subscription.connection);
+        if let Some(text) = form.notice(notice, subscription.id.as_deref()) {
+            self.output.enqueue(to, &mut self.connections[to], Parcel::bare(Frame::message(text)));
+        }
+    }
+
+    /// Sends an event to one subscription, if it is for it.
+    pub(super) fn deliver(&mut self, key: SubscriptionKey, delivery: &Delivery) {
+        let Some(subscription) = self.subscriptions.get_mut(key) else { return };
+        // Noted even if it is filtered out: an outcome rules out the start that is on its way.
+        if let Stance::Joining(told) = &mut subscription.stance
+            && !told.admit(&delivery.event, delivery.is_snapshot)
+        {
+            return;
+        }
+        if let Some(frame) = self.audiences[subscription.audience].frame(delivery) {
+            let to = subscription.connection;
+            self.output.enqueue(to, &mut self.connections[to], Parcel { frame, subscription: key });
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The ways in which events and notices are written on a wire.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::Serialize;
+
+use super::Delivery;
+use crate::event::Text;
+use crate::event::cursor::Cursor;
+use crate::event::write::View;
+use crate::queue::Rank;
+
+/// What a subscriber is told besides events.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub(crate) enum Notice<'a> {
+    Subscribed,
+    Unsubscribed,
+    Authenticated,
+    Pong,
+    Cursor {
+        cursor: Cursor,
+    },
+    Gap {
+        reason: &'static str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        dropped: Option<u32>,
+    },
+    Reset,
+    Error {
+        code: &'a str,
+        message: &'a str,
+    },
+}
+
+impl Notice<'_> {
+    pub(crate) fn to_json(self) -> String {
+        serde_json::to_string(&self).unwrap_or_default()
+    }
+}
+
+pub(crate) trait Form: Send + Sync {
+    /// Forms with the same key write the same bytes.
+    fn key(&self) -> &Text;
+
+    /// `None` for an event that this form has no words for.
+    fn event(&self, delivery: &Delivery, view: View) -> Option<Encoded>;
+
+    /// A whole message, for the subscription with this id.
+    fn notice(&self, notice: Notice, id: Option<&str>) -> Option<String>;
+
+    /// The start of an object that wraps each event of one subscription, as its last member.
+    fn envelope(&self, _id: &str) -> String {
+        String::new()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Encoded {
+    pub(crate) text: String,
+    /// Where each subscriber's own count of messages goes.
+    pub(crate) sequence_at: Vec<usize>,
+}
+
+impl From<String> for Encoded {
+    fn from(text: String) -> Self {
+        Self { text, sequence_at: Vec::new() }
+    }
+}
+
+/// Bytes that any number of sockets share.
+pub(super) struct Frame {
+    pub(super) bytes: Vec<u8>,
+    pub(super) sequence_at: Vec<usize>,
+    /// A WebSocket control frame has its header already.
+    pub(super) is_framed: bool,
+    pub(super) rank: Rank,
+    pub(super) progress_key: Option<u64>,
+    /// The same without the output, for a backlog that is short of bytes.
+    pub(super) lean: Option<Arc<Frame>>,
+    /// When the event reached this hub.
+    pub(super) since: Option<Instant>,
+}
+
+impl Frame {
+    /// A message that is never shed.
+    pub(super) fn message(text: String) -> Self {
+        Self { is_framed: false, ..Self::framed(text.into_bytes()) }
+    }
+
+    pub(super) fn framed(bytes: Vec<u8>) -> Self {
+        Self {
+            bytes,
+            sequence_at: Vec::new(),
+            is_framed: true,
+            rank: Rank::Outcome,
+            progress_key: None,
+            lean: None,
+            since: None,
+        }
+    }
+}

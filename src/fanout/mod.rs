@@ -1,0 +1,143 @@
+//! The one engine that takes events to sockets, for both feeds and every protocol.
+//!
+//! - Each core has a [`shard`]: one task that owns its connections. A connection has no task, no
+//!   timer and, while idle, no buffer. Shards share nothing that a delivery locks.
+//! - An event is matched once for each [`audience`], and encoded once for each [`Form`].
+//! - Sockets with something to send wait in a line, and events are taken in while the line is
+//!   served. So a quiet hub adds no delay, and a busy one batches by itself.
+//! - A socket that would block gets a [`backlog`], which sheds by rank. Nothing waits for it.
+
+mod audience;
+mod backlog;
+mod close;
+mod connection;
+mod counters;
+mod delivery;
+mod dispatch;
+mod feeder;
+mod form;
+mod input;
+mod link;
+mod output;
+mod shard;
+mod told;
+mod upkeep;
+mod websocket;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+pub(crate) use close::CloseReason;
+pub(crate) use connection::{Dialect, Io, Newcomer, Protocol, Seat};
+pub(crate) use counters::{LATENCY_BOUNDS, Totals};
+pub(crate) use delivery::{Delivery, FeedPage};
+pub(crate) use feeder::{Archive, StateReader, Unavailable};
+pub(crate) use form::{Encoded, Form, Notice};
+pub(crate) use link::{Link, Refused, Wanted};
+
+use self::shard::{Shard, ShardHandle};
+use crate::event::Event;
+use crate::event::cursor::Cursor;
+use crate::event::pass::Pass;
+use crate::queue::Capacity;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub(crate) frame: usize,
+    pub(crate) subscriptions: usize,
+    pub(crate) subscriber_backlog: usize,
+    pub(crate) total_backlog: usize,
+    pub(crate) stall: Duration,
+    pub(crate) ping: Duration,
+    pub(crate) handshake: Duration,
+    pub(crate) inbox: Capacity,
+}
+
+pub(crate) struct Engine {
+    shards: Vec<Arc<ShardHandle>>,
+    next: AtomicUsize,
+}
+
+impl Engine {
+    /// `head` is where the record feed stands. The futures are the shards, to be spawned.
+    pub(crate) fn new(
+        limits: Limits,
+        archive: &Arc<dyn Archive>,
+        head: Cursor,
+    ) -> (Self, Vec<impl Future<Output = ()> + Send + use<>>) {
+        let count = tokio::runtime::Handle::current().metrics().num_workers();
+        let limits = Limits { total_backlog: limits.total_backlog / count, ..limits };
+        let shards: Vec<_> = (0..count).map(|_| Shard::new(limits, archive.clone(), head)).collect();
+        let handles = shards.iter().map(|shard| shard.handle.clone()).collect();
+        // A shard yields by itself. Tokio's budget would make a writable socket look blocked.
+        let tasks = shards.into_iter().map(|shard| tokio::task::unconstrained(shard.run()));
+        (Self { shards: handles, next: AtomicUsize::new(0) }, tasks.collect())
+    }
+
+    /// Puts an event on the live feed. It never waits.
+    pub(crate) fn publish(&self, event: Arc<Event>) {
+        self.put(Delivery::live(event));
+    }
+
+    /// Serves the subscriptions that missed an event because it lacked its tags.
+    pub(crate) fn publish_tagged(&self, event: Arc<Event>) {
+        self.put(Delivery::for_tag_filters(event));
+    }
+
+    fn put(&self, delivery: Arc<Delivery>) {
+        for shard in self.shards.iter().filter(|shard| shard.has_subscriptions()) {
+            shard.inbox.push(delivery.clone());
+        }
+    }
+
+    /// Tells the live feed's subscribers that the bus has lost events.
+    pub(crate) fn announce_gap(&self) {
+        self.shards.iter().for_each(|shard| shard.announce_gap());
+    }
+
+    /// Moves the record feed on. A page that does not follow the last sends readers back to the
+    /// record, to learn where they stand.
+    pub(crate) async fn append(&self, page: &Arc<FeedPage>) {
+        for shard in &self.shards {
+            let _ = shard.pages.send(page.clone()).await;
+        }
+    }
+
+    /// Hands a connection over. `opened` runs before anything is read from it.
+    pub(crate) async fn attach(
+        &self,
+        newcomer: Newcomer,
+        opened: impl FnOnce(&mut Link) + Send + 'static,
+    ) {
+        let shard = &self.shards[self.next.fetch_add(1, Relaxed) % self.shards.len()];
+        shard.tell(move |shard| shard.attach(newcomer, opened)).await;
+    }
+
+    pub(crate) async fn close_revoked(&self, is_revoked: impl Fn(&Pass) -> bool + Clone + Send + 'static) {
+        for shard in &self.shards {
+            let is_revoked = is_revoked.clone();
+            shard.tell(move |shard| shard.close_revoked(is_revoked)).await;
+        }
+    }
+
+    /// Closes every connection, spread out so that the clients do not all return at once.
+    pub(crate) async fn close_all(&self, spread: Duration) {
+        let began = Instant::now();
+        for shard in &self.shards {
+            shard.tell(move |shard| shard.leaving = Some((began, spread))).await;
+        }
+        let is_late = || began.elapsed() > spread + Duration::from_secs(2);
+        while self.totals().connections.iter().any(|&open| open > 0) && !is_late() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+
+    pub(crate) fn totals(&self) -> Totals {
+        let mut totals = Totals::default();
+        for shard in &self.shards {
+            totals.add(&shard.counters, shard.inbox.status());
+        }
+        totals
+    }
+}

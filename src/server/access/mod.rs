@@ -1,0 +1,248 @@
+//! The one place that decides who a caller is, and whether a route is open to them. What they
+//! then see of it is decided by their [`Grant`].
+
+mod jwks;
+mod quota;
+mod revocation;
+pub(super) mod site;
+pub(crate) mod token;
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::StatusCode;
+use axum::http::header::AUTHORIZATION;
+use axum::middleware::Next;
+use axum::response::Response;
+use base64::Engine;
+use parking_lot::RwLock;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+pub(crate) use quota::Quotas;
+pub(super) use revocation::{Revocation, revoke};
+
+use self::site::Site;
+use self::token::{Claims, Verifier};
+use super::query::Query;
+use super::{App, Problem};
+use crate::SetupError;
+use crate::event::grant::{Grant, Scope};
+use crate::event::pass::Pass;
+use crate::fanout::{CloseReason, Link};
+use crate::record::revocations::Revocations;
+use crate::setting::{self, Secret};
+
+/// The settings under `auth`.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Options {
+    pub(crate) secret: Option<Secret>,
+    pub(crate) jwks_url: Option<Secret>,
+    pub(crate) issuer: Option<String>,
+    pub(crate) audience: Option<String>,
+    #[serde(deserialize_with = "setting::list")]
+    allowed_origins: Vec<String>,
+    #[serde(deserialize_with = "setting::list")]
+    allowed_hosts: Vec<String>,
+    pub(crate) allow_anonymous: bool,
+    api_keys: Vec<ApiKey>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ApiKey {
+    name: String,
+    key: Secret,
+    scope: String,
+    runs: Option<Vec<String>>,
+    trains: Option<Vec<String>>,
+    repos: Option<Vec<String>>,
+    tags: Option<std::collections::BTreeMap<String, String>>,
+}
+
+impl Options {
+    pub(crate) fn is_on(&self) -> bool {
+        self.secret.is_some() || self.jwks_url.is_some() || !self.api_keys.is_empty()
+    }
+}
+
+/// What a route asks of its caller.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Need {
+    Nothing,
+    /// Any valid credential.
+    Identity,
+    Scope(Scope),
+    /// For what is about the whole hub: the scope, in a token that is not narrowed.
+    Unnarrowed(Scope),
+    /// `subscribe`. The credential may also come in the protocol's first message.
+    SubscribeSoon,
+}
+
+pub(crate) struct Access {
+    /// `None` without `auth` settings.
+    verifier: Option<Verifier>,
+    api_keys: HashMap<[u8; 16], Arc<Pass>>,
+    anyone: Arc<Pass>,
+    site: Site,
+    quotas: Quotas,
+    revoked: RwLock<Arc<Revocations>>,
+    loading_revocations: tokio::sync::Mutex<()>,
+    pub(super) refused_connections: AtomicU64,
+}
+
+fn digest(credential: &str) -> [u8; 16] {
+    let digest = Sha256::digest(credential);
+    std::array::from_fn(|index| digest[index])
+}
+
+fn unauthorized(why: impl ToString) -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, why)
+}
+
+pub(super) fn no_token() -> Problem {
+    unauthorized("a token is needed; send it as `Authorization: Bearer`, or as `access_token`")
+}
+
+pub(super) fn require(grant: &Grant, scope: Scope) -> Result<(), Problem> {
+    let lacking = || Problem::forbidden(format!("the token lacks the `{}` scope", scope.name()));
+    grant.has(scope).then_some(()).ok_or_else(lacking)
+}
+
+impl Access {
+    /// `own_url` is where other hubs reach this one.
+    pub(crate) fn new(options: &Options, quotas: Quotas, own_url: Option<&str>) -> Result<Self, SetupError> {
+        let mut api_keys = HashMap::new();
+        for ApiKey { name, key, scope, runs, trains, repos, tags } in options.api_keys.iter().cloned() {
+            key.check_length("auth.api_keys.key", 16)?;
+            if scope.trim().is_empty() || scope.split_whitespace().any(|name| Scope::named(name).is_none()) {
+                let problem = "it must list some of subscribe, publish, operate and admin";
+                return Err(SetupError::setting("auth.api_keys.scope", problem));
+            }
+            let claims = Claims { scope, sub: Some(name), runs, trains, repos, tags, ..Claims::default() };
+            if api_keys.insert(digest(&key.0), Arc::new(claims.into_pass(digest(&key.0)))).is_some() {
+                return Err(SetupError::setting("auth.api_keys.key", "two keys are the same"));
+            }
+        }
+        Ok(Self {
+            verifier: options.is_on().then(|| Verifier::new(options)).transpose()?,
+            api_keys,
+            anyone: Arc::new(Pass { grant: Arc::new(Grant::everything()), ..Pass::default() }),
+            site: Site::new(options, own_url)?,
+            quotas,
+            revoked: RwLock::default(),
+            loading_revocations: Default::default(),
+            refused_connections: AtomicU64::new(0),
+        })
+    }
+
+    pub(super) fn is_on(&self) -> bool {
+        self.verifier.is_some()
+    }
+
+    /// How many keys `auth.jwks_url` serves, if it is set.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn check_jwks(&self) -> Option<Result<usize, String>> {
+        Some(self.verifier.as_ref()?.jwks.as_ref()?.fetch().await)
+    }
+
+    pub(super) async fn identify(&self, credential: Option<&str>) -> Result<Option<Arc<Pass>>, Problem> {
+        let Some(verifier) = &self.verifier else { return Ok(Some(self.anyone.clone())) };
+        let Some(credential) = credential.map(without_scheme).filter(|text| !text.is_empty()) else {
+            return Ok(None);
+        };
+        let digest = digest(credential);
+        let pass = match self.api_keys.get(&digest) {
+            Some(pass) => pass.clone(),
+            None => Arc::new(verifier.verify(credential).await?.into_pass(digest)),
+        };
+        match revocation::covers(&self.revoked.read(), &pass) {
+            true => Err(unauthorized("the token has been revoked")),
+            false => Ok(Some(pass)),
+        }
+    }
+}
+
+fn without_scheme(credential: &str) -> &str {
+    let bearer = credential.trim().split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    bearer.map_or(credential, |(_, token)| token).trim()
+}
+
+fn credential(request: &Request) -> Option<String> {
+    let header = |name: &str| Some(String::from_utf8_lossy(request.headers().get(name)?.as_bytes()).into_owned());
+    let password = |authorization: &str| {
+        let (scheme, encoded) = authorization.split_once(' ')?;
+        let login = base64::engine::general_purpose::STANDARD.decode(encoded.trim()).ok()?;
+        let (_user, password) = str::from_utf8(&login).ok()?.split_once(':')?;
+        scheme.eq_ignore_ascii_case("basic").then(|| password.to_owned())
+    };
+    let authorization = header(AUTHORIZATION.as_str()).map(|text| password(&text).unwrap_or(text));
+    let in_query = || Query::of(request.uri()).last("access_token").map(Into::into);
+    authorization.or_else(|| header("x-jfrog-art-api")).or_else(in_query)
+}
+
+/// Stands before every route, and gives its handler the caller's `Arc<Pass>`.
+pub(super) async fn guard(
+    State((app, need)): State<(Arc<App>, Need)>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    if need != Need::Nothing {
+        let pass = app.access.identify(credential(&request).as_deref()).await;
+        let subject = pass.as_ref().ok().and_then(|pass| pass.as_ref()?.subject.as_ref());
+        let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
+        app.access.quotas.count_request(subject, peer)?;
+        match (pass?, need) {
+            (None, Need::SubscribeSoon) => {}
+            (None, _) => return Err(no_token()),
+            (Some(pass), Need::Unnarrowed(_)) if pass.grant.is_narrowed() => {
+                return Err(Problem::forbidden("this is about the whole hub, and the token is narrowed"));
+            }
+            (Some(pass), _) => {
+                match need {
+                    Need::Scope(scope) | Need::Unnarrowed(scope) => require(&pass.grant, scope)?,
+                    Need::SubscribeSoon => require(&pass.grant, Scope::Subscribe)?,
+                    Need::Nothing | Need::Identity => {}
+                }
+                request.extensions_mut().insert(pass);
+            }
+        }
+    }
+    Ok(next.run(request).await)
+}
+
+impl App {
+    /// Gives a subscriber's connection the credential that it has sent, or closes it.
+    pub(super) fn authenticate_in_place(
+        self: Arc<Self>,
+        link: &mut Link,
+        token: String,
+        then: impl FnOnce(&mut Link) + Send + 'static,
+    ) {
+        let subject = link.pass().and_then(|pass| pass.subject.clone());
+        let check = async move {
+            let pass = self.access.identify(Some(&token)).await.and_then(|pass| {
+                let pass = pass.ok_or_else(no_token)?;
+                require(&pass.grant, Scope::Subscribe).map(|()| pass)
+            });
+            let pass = pass.map_err(|problem| match &*problem.detail {
+                token::EXPIRED => CloseReason::TokenExpired,
+                _ if problem.status == StatusCode::SERVICE_UNAVAILABLE => CloseReason::Restarting,
+                _ => CloseReason::TokenRefused(problem.detail),
+            })?;
+            let seat = if pass.subject == subject { None } else { self.access.seat(&pass)? };
+            Ok((pass, seat))
+        };
+        link.defer(check, |checked, link| match checked {
+            Ok((pass, seat)) => {
+                link.renew(pass, seat);
+                then(link);
+            }
+            Err(reason) => link.close(&reason),
+        });
+    }
+}

@@ -1,0 +1,107 @@
+//! Revoking credentials. The record holds the list, and every hub watches it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::token::Claims;
+use super::{digest, without_scheme};
+use crate::event::Timestamp;
+use crate::event::pass::Pass;
+use crate::record::StoreError;
+use crate::record::revocations::Revocations;
+use crate::server::{App, Problem, Shared};
+
+const POLL: Duration = Duration::from_millis(500);
+/// Connections are looked over again after a change, for those that were just being let in.
+const SWEEPS: u8 = 4;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(in crate::server) enum Revocation {
+    /// A JWT or an API key.
+    Token(String),
+    /// The tokens with this `jti`.
+    Jti(String),
+    /// The subject's tokens that have been issued so far.
+    Subject(String),
+}
+
+pub(super) fn covers(revoked: &Revocations, pass: &Pass) -> bool {
+    let when = |kind: &str, name: Option<&str>| revoked.get(&[kind, ":", name?].concat());
+    !revoked.is_empty()
+        && (when("token", Some(&hex::encode(pass.digest))).is_some()
+            || when("jti", pass.jti.as_deref()).is_some()
+            || when("subject", pass.subject.as_deref()).is_some_and(|&at| pass.issued_at.is_none_or(|issued| issued <= at)))
+}
+
+pub(in crate::server) async fn revoke(State(app): Shared, body: Body) -> Result<StatusCode, Problem> {
+    let checked = |key: &str, name: String| {
+        app.core.options.reading.check_name(key, &name).map_err(Problem::bad_request)?;
+        Ok::<_, Problem>((format!("{key}:{name}"), None))
+    };
+    // The parser's own message could quote the token.
+    let revocation = app.bodies.json(body).await.map_err(|problem| match problem.status {
+        400 => Problem::bad_request("the body must be an object with one text: `token`, `jti` or `subject`"),
+        _ => problem,
+    });
+    let (name, keep_until) = match revocation? {
+        Revocation::Token(token) => {
+            let token = without_scheme(&token);
+            let claims = jsonwebtoken::dangerous::insecure_decode::<Claims>(token).ok();
+            let expiry = claims.and_then(|token| token.claims.into_pass([0; 16]).expires_at);
+            // A day more, for hubs whose clocks are behind the database's.
+            (format!("token:{}", hex::encode(digest(token))), expiry.map(|at| at.saturating_add(86_400_000)))
+        }
+        Revocation::Jti(id) => checked("jti", id)?,
+        Revocation::Subject(subject) => checked("subject", subject)?,
+    };
+    app.core.store.revoke(&name, Timestamp::now().millis(), keep_until).await?;
+    app.load_revocations().await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+impl App {
+    pub(crate) async fn load_revocations(&self) -> Result<(), StoreError> {
+        // One at a time, so that an older list cannot replace a newer one.
+        let _turn = self.access.loading_revocations.lock().await;
+        let revoked = self.core.store.revocations().await?;
+        *self.access.revoked.write() = Arc::new(revoked);
+        Ok(())
+    }
+
+    /// Keeps the revocations and the signing keys current.
+    pub(crate) async fn watch_access(self: Arc<Self>) {
+        let keys = async {
+            if let Some(jwks) = self.access.verifier.as_ref().and_then(|it| it.jwks.as_ref()) {
+                jwks.keep_fresh().await;
+            }
+        };
+        tokio::join!(keys, self.watch_revocations());
+    }
+
+    async fn watch_revocations(&self) {
+        let (mut known, mut sweeps) = (None, 0);
+        loop {
+            tokio::time::sleep(POLL).await;
+            self.access.quotas.forget_idle_callers();
+            if self.access.is_on()
+                && let Ok(version) = self.core.store.revocations_version().await
+                && version != known
+                && self.load_revocations().await.is_ok()
+            {
+                (known, sweeps) = (version, SWEEPS);
+            }
+            if sweeps > 0 {
+                sweeps -= 1;
+                let revoked = self.access.revoked.read().clone();
+                self.core.engine.close_revoked(move |pass| covers(&revoked, pass)).await;
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The `graphql-transport-ws` protocol, with the close codes that its specification gives.
+
+use std::sync::Arc;
+
+use async_graphql::Request;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::subscriptions::Plan;
+use super::{Outcome, execute, invalid, screening};
+use crate::fanout::{CloseReason, Link, Protocol};
+use crate::server::App;
+
+pub(super) const SUBPROTOCOL: &str = "graphql-transport-ws";
+const TOKEN_KEYS: [&str; 4] = ["authToken", "bearer", "Authorization", "apiKey"];
+
+pub(super) struct Socket {
+    pub(super) app: Arc<App>,
+    pub(super) is_acknowledged: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Said {
+    ConnectionInit { payload: Option<Map<String, Value>> },
+    Ping { payload: Option<Map<String, Value>> },
+    Pong,
+    Subscribe { id: String, payload: Box<Request> },
+    Complete { id: String },
+}
+
+/// A message up to its payload.
+pub(super) fn opening(kind: &str, id: &str) -> String {
+    format!(r#"{{"type":"{kind}","id":{},"payload":"#, Value::from(id))
+}
+
+fn send(link: &mut Link, kind: &str, id: &str, payload: &impl Serialize) {
+    link.send(opening(kind, id) + &serde_json::to_string(payload).unwrap_or_default() + "}");
+}
+
+fn token(payload: Option<Map<String, Value>>) -> Option<String> {
+    let is_token = |key: &str| TOKEN_KEYS.iter().any(|known| known.eq_ignore_ascii_case(key));
+    payload?.iter().filter(|(key, _)| is_token(key)).find_map(|(_, value)| Some(value.as_str()?.to_owned()))
+}
+
+fn violate(link: &mut Link, code: u16, why: impl Into<String>) {
+    link.close(&CloseReason::Violation(code, why.into()));
+}
+
+impl Protocol for Socket {
+    fn message(self: Arc<Self>, text: &str, link: &mut Link) {
+        let app = self.app.clone();
+        match serde_json::from_str(text) {
+            Ok(Said::ConnectionInit { .. }) if self.is_acknowledged => {
+                violate(link, 4429, "Too many initialisation requests");
+            }
+            Ok(Said::ConnectionInit { payload }) => {
+                let acknowledge = move |link: &mut Link| {
+                    link.switch_to(Arc::new(Self { app: self.app.clone(), is_acknowledged: true }));
+                    link.send(r#"{"type":"connection_ack"}"#);
+                };
+                match token(payload) {
+                    None if link.pass().is_some() => acknowledge(link),
+                    token => app.authenticate_in_place(link, token.unwrap_or_default(), acknowledge),
+                }
+            }
+            Ok(Said::Ping { payload }) => {
+                let answer = |link: &mut Link| link.send(r#"{"type":"pong"}"#);
+                match token(payload).filter(|_| self.is_acknowledged) {
+                    Some(token) => app.authenticate_in_place(link, token, answer),
+                    None => answer(link),
+                }
+            }
+            Ok(Said::Pong) => {}
+            Ok(Said::Subscribe { .. }) if !self.is_acknowledged => violate(link, 4401, "Unauthorized"),
+            Ok(Said::Subscribe { id, .. }) if link.has_subscription(&id) => {
+                violate(link, 4409, format!("Subscriber for {id} already exists"));
+            }
+            Ok(Said::Subscribe { id, payload }) => match app.core.options.reading.check_name("id", &id) {
+                Ok(()) => start(app, link, id, *payload),
+                Err(error) => violate(link, 4400, error.0),
+            },
+            Ok(Said::Complete { id }) => drop(link.unsubscribe(&id)),
+            Err(_) => violate(link, 4400, "Invalid message received"),
+        }
+    }
+
+    fn is_handshaking(&self) -> bool {
+        !self.is_acknowledged
+    }
+
+    fn farewell(&self, _: &CloseReason) -> Option<String> {
+        None
+    }
+}
+
+fn start(app: Arc<App>, link: &mut Link, id: String, mut request: Request) {
+    let Some(pass) = link.pass() else { return };
+    let work = async move {
+        match screening::screen(&mut request, app.graphql.limits) {
+            Ok(kind) => execute(app, pass, request, kind).await,
+            Err(errors) => Outcome::Invalid(errors),
+        }
+    };
+    link.defer(work, move |outcome, link| match outcome {
+        Outcome::Invalid(errors) => send(link, "error", &id, &errors),
+        Outcome::Result(response) => {
+            send(link, "next", &id, &response);
+            link.send(serde_json::json!({ "type": "complete", "id": id }).to_string());
+        }
+        Outcome::Subscription(Plan { wanted, projection }) => {
+            if let Err(refused) = link.subscribe(Some(&id), wanted, Arc::new(projection)) {
+                send(link, "error", &id, &invalid(refused.to_string()));
+            }
+        }
+    });
+}

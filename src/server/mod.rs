@@ -1,0 +1,66 @@
+//! A hub's HTTP face: who may come in, one module for each subscriber protocol, and REST.
+
+pub(crate) mod access;
+mod assets;
+mod body;
+mod graphql;
+pub(crate) mod listener;
+mod metrics;
+mod openapi;
+mod problem;
+mod query;
+mod rest;
+mod routes;
+mod signalr;
+mod sse;
+mod upgrade;
+mod ws;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::StatusCode;
+use tower_http::cors::CorsLayer;
+use tower_http::timeout::RequestBodyTimeoutLayer;
+
+pub(crate) use graphql::GraphQlLimits;
+
+use self::access::Access;
+use self::problem::Problem;
+use crate::hub::Core;
+
+/// How long a request's body may pause.
+const BODY_SILENCE: Duration = Duration::from_secs(30);
+
+pub(crate) struct App {
+    pub(crate) core: Arc<Core>,
+    pub(crate) access: Access,
+    graphql: graphql::Endpoint,
+    bodies: body::Budget,
+}
+
+type Shared = axum::extract::State<Arc<App>>;
+
+impl App {
+    pub(crate) fn new(core: Arc<Core>, access: Access, limits: GraphQlLimits) -> Arc<Self> {
+        let bodies = body::Budget::new(core.options.reading.message);
+        Arc::new(Self { core, access, graphql: graphql::Endpoint::new(limits), bodies })
+    }
+
+    pub(crate) fn router(self: &Arc<Self>) -> Router {
+        let unknown = async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; /v1/openapi.json lists them");
+        let wrong_method = async || Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method");
+        let routes = routes::all().into_iter();
+        routes
+            .fold(Router::new(), |router, route| router.route(route.path, route.guarded(self)))
+            .fallback(unknown)
+            .method_not_allowed_fallback(wrong_method)
+            // It mirrors any origin, since the layer below has refused the foreign ones.
+            .layer(CorsLayer::very_permissive().max_age(Duration::from_secs(600)))
+            .layer(axum::middleware::from_fn_with_state(self.clone(), access::site::check))
+            .layer(axum::middleware::from_fn(problem::in_the_route_s_format))
+            .layer(RequestBodyTimeoutLayer::new(BODY_SILENCE))
+            .with_state(self.clone())
+    }
+}

@@ -1,0 +1,99 @@
+//! `/v1/events`: publishing, and reading the log by pages.
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Answer, Caller};
+use crate::event::cursor::{After, Cursor};
+use crate::event::grant::Scope;
+use crate::event::read::{Published, read_batch};
+use crate::event::write::{View, Written};
+use crate::event::{Text, Timestamp};
+use crate::fanout::Wanted;
+use crate::server::query::Query;
+use crate::server::{Problem, Shared};
+
+/// A larger body is read on a thread of its own, so that it holds up no socket.
+const READ_IN_PLACE: usize = 32 << 10;
+/// How many pages of the log one request looks through for events that match.
+const MOST_PAGES: usize = 16;
+const PAGE_BYTES: usize = 4 << 20;
+
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes the body")]
+pub(in crate::server) enum Batch {
+    One(Box<Published>),
+    Many(Vec<Published>),
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(in crate::server) struct Receipt {
+    /// How many messages are now in the record, those that were already there included.
+    accepted: usize,
+    cursor: Cursor,
+    /// The runs in the request that are asked to stop.
+    cancel: Vec<Text>,
+}
+
+pub(in crate::server) async fn publish(State(app): Shared, Extension(pass): Caller, body: Body) -> Answer<Receipt> {
+    let limits = app.core.options.reading;
+    let mut body = app.bodies.read(body, limits.message, "limits.request").await?;
+    let bytes = std::mem::take(&mut body.bytes);
+    let in_place = bytes.len() <= READ_IN_PLACE;
+    let read = move || {
+        let messages = read_batch(&bytes, &limits, Timestamp::now()).map_err(Problem::bad_request)?;
+        Ok::<Vec<_>, Problem>(messages.into_iter().map(|(message, _)| message).collect())
+    };
+    let messages = match in_place {
+        true => read()?,
+        false => tokio::task::spawn_blocking(read).await.map_err(Problem::unavailable)??,
+    };
+    let accepted = messages.len();
+    let answer = app.core.clone().publish(messages, pass.grant.clone()).await?;
+    Ok(Json(Receipt { accepted, cursor: answer.cursor, cancel: answer.cancel }))
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(in crate::server) struct EventPage {
+    #[schemars(with = "Vec<Written<'static>>")]
+    events: Vec<Box<serde_json::value::RawValue>>,
+    /// Where to go on. The reader has caught up once this no longer changes.
+    cursor: Cursor,
+}
+
+pub(in crate::server) async fn page(State(app): Shared, Extension(pass): Caller, query: Query) -> Answer<EventPage> {
+    let Wanted { filter, after, output, .. } = query.wanted(&app.core.options.reading)?;
+    let (limit, store) = (query.limit(100, 1000)?, &app.core.store);
+    let cursor = match after.unwrap_or(After::Start) {
+        After::Cursor(cursor) => cursor,
+        After::Start => store.bounds().await?.horizon,
+        After::Now => store.bounds().await?.head,
+    };
+    let view = View { operator: pass.grant.has(Scope::Operate), output };
+    let (mut answer, mut bytes) = (EventPage { events: Vec::new(), cursor }, 0);
+    for pages in 0..MOST_PAGES {
+        let gone = "`after`: the cursor has expired, or is from another record; begin again from `start` or `now`";
+        let page = store.page(answer.cursor, if pages == 0 { limit } else { 1000 }).await?;
+        let page = page.ok_or_else(|| Problem::new(StatusCode::GONE, gone))?;
+        for entry in &page.entries {
+            let event = &*entry.event;
+            answer.cursor = entry.cursor;
+            if !event.unlisted && filter.matches(event) && pass.grant.covers(event) {
+                let json = serde_json::value::to_raw_value(&event.written(view).at(Some(entry.cursor), false));
+                answer.events.extend(json.inspect(|json| bytes += json.get().len()));
+            }
+            if answer.events.len() == limit || bytes > PAGE_BYTES {
+                return Ok(Json(answer));
+            }
+        }
+        if page.entries.is_empty() {
+            break;
+        }
+    }
+    Ok(Json(answer))
+}

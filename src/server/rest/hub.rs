@@ -1,0 +1,53 @@
+//! What a hub says of itself, and of its caller.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Caller;
+use crate::event::grant::Scope;
+use crate::event::{Text, Timestamp};
+use crate::hub::status::Status;
+use crate::server::Shared;
+
+#[derive(Serialize, JsonSchema)]
+pub(in crate::server) struct Readiness {
+    ready: bool,
+    /// `up` or `down`, as is `record`.
+    bus: &'static str,
+    record: &'static str,
+}
+
+pub(in crate::server) async fn readiness(State(app): Shared) -> (StatusCode, Json<Readiness>) {
+    let (core, word) = (&app.core, |is_up| if is_up { "up" } else { "down" });
+    let ready = core.is_ready();
+    let status = if ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    (status, Json(Readiness { ready, bus: word(core.is_bus_up()), record: word(core.is_record_up()) }))
+}
+
+pub(in crate::server) async fn status(State(app): Shared) -> Json<Status> {
+    Json(app.core.status())
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::server) struct Session {
+    access_control: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    subject: Option<Text>,
+    /// With those that others imply.
+    scopes: Vec<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expires_at: Option<Timestamp>,
+}
+
+pub(in crate::server) async fn session(State(app): Shared, Extension(pass): Caller) -> Json<Session> {
+    Json(Session {
+        access_control: app.access.is_on(),
+        subject: pass.subject.clone(),
+        scopes: Scope::ALL.into_iter().filter(|&scope| pass.grant.has(scope)).map(Scope::name).collect(),
+        expires_at: pass.expires_at.map(Timestamp::from_millis),
+    })
+}

@@ -1,0 +1,157 @@
+//! Every route, with who may call it. The router and the OpenAPI document are both made from
+//! this table, so no route can be without a guard or a description.
+
+use std::sync::Arc;
+
+use axum::handler::Handler;
+use axum::http::Method;
+use axum::routing::{MethodFilter, MethodRouter, on};
+use schemars::JsonSchema;
+
+use super::access::{self, Need};
+use super::openapi::{self, Content, Parameter};
+use super::rest::{events, hub, runs, trains, views};
+use super::{App, assets, graphql, metrics, signalr, sse, ws};
+use crate::event::grant::Scope;
+
+pub(super) const SUBSCRIBE: Need = Need::Scope(Scope::Subscribe);
+pub(super) const PUBLISH: Need = Need::Scope(Scope::Publish);
+const OPERATE: Need = Need::Scope(Scope::Operate);
+const OPERATE_ALL: Need = Need::Unnarrowed(Scope::Operate);
+
+pub(super) struct Route {
+    pub(super) method: Method,
+    pub(super) path: &'static str,
+    pub(super) need: Need,
+    pub(super) summary: &'static str,
+    pub(super) parameters: Vec<Parameter>,
+    pub(super) request: Option<Content>,
+    pub(super) status: u16,
+    pub(super) response: Option<Content>,
+    handler: MethodRouter<Arc<App>>,
+}
+
+/// `line` is a method and a path.
+pub(super) fn route<T: 'static>(
+    line: &'static str,
+    need: Need,
+    handler: impl Handler<T, Arc<App>>,
+    summary: &'static str,
+) -> Route {
+    let (method, path) = line.split_once(' ').unwrap_or_default();
+    let method: Method = method.parse().unwrap_or_default();
+    let handler = on(MethodFilter::try_from(method.clone()).unwrap_or(MethodFilter::GET), handler);
+    let parameters = Vec::new();
+    Route { method, path, need, summary, parameters, request: None, status: 200, response: None, handler }
+}
+
+impl Route {
+    pub(super) fn guarded(self, app: &Arc<App>) -> MethodRouter<Arc<App>> {
+        self.handler.route_layer(axum::middleware::from_fn_with_state((app.clone(), self.need), access::guard))
+    }
+
+    pub(super) fn query(mut self, parameters: &[Parameter]) -> Self {
+        self.parameters.extend(parameters);
+        self
+    }
+
+    pub(super) fn takes(self, content: Content) -> Self {
+        Self { request: Some(content), ..self }
+    }
+
+    pub(super) fn gives<T: JsonSchema>(self) -> Self {
+        self.gives_as(Content::json::<T>())
+    }
+
+    pub(super) fn gives_as(self, content: Content) -> Self {
+        Self { response: Some(content), ..self }
+    }
+
+    pub(super) fn status(self, status: u16) -> Self {
+        Self { status, ..self }
+    }
+}
+
+pub(super) fn all() -> Vec<Route> {
+    [record(), subscriptions(), operations(), pages()].into_iter().flatten().collect()
+}
+
+#[rustfmt::skip]
+fn record() -> Vec<Route> {
+    use openapi::{AFTER, FEED, FILTERS, RUN_FILTERS, STATISTICS, limit};
+    vec![
+        route("POST /v1/events", PUBLISH, events::publish, "Records and broadcasts one event, an array or JSON Lines: all or nothing")
+            .takes(Content::json::<events::Batch>()).gives::<events::Receipt>(),
+        route("GET /v1/events", SUBSCRIBE, events::page, "A page of the record; 410 for an expired or foreign cursor")
+            .query(FILTERS).query(FEED).query(&[limit::<1000>()]).gives::<events::EventPage>(),
+        route("GET /v1/runs", SUBSCRIBE, runs::list, "Runs, newest first")
+            .query(RUN_FILTERS).query(&[AFTER, limit::<500>()]).gives::<runs::RunPage>(),
+        route("GET /v1/runs/{externalId}", SUBSCRIBE, runs::one, "A run, with its attempts and files")
+            .gives::<views::RunDetails>(),
+        route("GET /v1/runs/{externalId}/junctions", SUBSCRIBE, runs::junctions, "A run's junctions")
+            .query(&[AFTER, limit::<1000>()]).gives::<runs::JunctionPage>(),
+        route("GET /v1/runs/{externalId}/logs", OPERATE, runs::logs, "A run's log lines")
+            .query(&[AFTER, limit::<1000>()]).gives::<runs::LogPage>(),
+        route("POST /v1/runs/{externalId}/cancel", OPERATE, runs::cancel, "Asks the worker to stop; 409 if the run has ended")
+            .status(202),
+        route("GET /v1/manifests", SUBSCRIBE, trains::manifests, "What workers have declared about their trains")
+            .query(&[AFTER, limit::<500>()]).gives::<trains::ManifestPage>(),
+        route("GET /v1/trains", SUBSCRIBE, trains::statistics, "Counts and duration percentiles for each train")
+            .query(STATISTICS).gives::<trains::Trains>(),
+    ]
+}
+
+#[rustfmt::skip]
+fn subscriptions() -> Vec<Route> {
+    use openapi::{FEED, FILTERS, MANUAL};
+    let feed = |route: Route| route.query(FILTERS).query(FEED);
+    let reading = "GraphQL: a query, a WebSocket with graphql-transport-ws, or the explorer";
+    let writing = |line| {
+        route(line, Need::Identity, graphql::post, "GraphQL: a query or a mutation")
+            .takes(Content::json::<serde_json::Value>()).gives::<serde_json::Value>()
+    };
+    vec![
+        feed(route("GET /ws", Need::SubscribeSoon, ws::open, "Subscribes by WebSocket")).query(&[MANUAL]).status(101),
+        feed(route("GET /sse", SUBSCRIBE, sse::open, "Subscribes by Server-Sent Events"))
+            .gives_as(Content::text("text/event-stream")),
+        feed(route("GET /hubs/trax-events", SUBSCRIBE, signalr::open, "Subscribes by SignalR")).status(101),
+        route("POST /hubs/trax-events/negotiate", SUBSCRIBE, signalr::negotiate, "SignalR's negotiation")
+            .gives::<serde_json::Value>(),
+        route("GET /graphql", Need::SubscribeSoon, graphql::get, reading).gives::<serde_json::Value>(),
+        route("GET /trax/graphql", Need::SubscribeSoon, graphql::get, reading).gives::<serde_json::Value>(),
+        writing("POST /graphql"),
+        writing("POST /trax/graphql"),
+    ]
+}
+
+#[rustfmt::skip]
+fn operations() -> Vec<Route> {
+    vec![
+        route("GET /healthz", Need::Nothing, async || "ok\n", "Whether the hub is alive")
+            .gives_as(Content::text("text/plain")),
+        route("GET /readyz", Need::Nothing, hub::readiness, "Whether the hub hears the bus and can use the record; 503 if not")
+            .gives::<hub::Readiness>(),
+        route("GET /metrics", OPERATE_ALL, metrics::show, "Prometheus metrics")
+            .gives_as(Content::text("text/plain")),
+        route("GET /v1/status", OPERATE_ALL, hub::status, "Connections, queues, the bus and the record")
+            .gives::<crate::hub::status::Status>(),
+        route("GET /v1/session", Need::Identity, hub::session, "What the caller's credential allows")
+            .gives::<hub::Session>(),
+        route("POST /v1/revocations", OPERATE_ALL, access::revoke, "Revokes a token or a subject, on every hub")
+            .takes(Content::json::<access::Revocation>()).status(204),
+        route("GET /v1/openapi.json", Need::Nothing, openapi::show, "This document")
+            .gives::<serde_json::Value>(),
+    ]
+}
+
+#[rustfmt::skip]
+fn pages() -> Vec<Route> {
+    vec![
+        route("GET /", Need::Nothing, assets::dashboard, "The dashboard").gives_as(Content::text("text/html")),
+        route("GET /index.html", Need::Nothing, assets::dashboard, "The dashboard").gives_as(Content::text("text/html")),
+        route("GET /trackside.js", Need::Nothing, assets::client, "The browser client")
+            .gives_as(Content::text("text/javascript")),
+        route("GET /assets/{*file}", Need::Nothing, assets::asset, "The dashboard's own files, whose names may change")
+            .gives_as(Content::text("*/*")),
+    ]
+}

@@ -1,0 +1,120 @@
+//! `/sse`: Server-Sent Events. The engine writes to a pipe whose other end is the response.
+
+use std::io;
+use std::pin::Pin;
+use std::sync::{Arc, LazyLock};
+use std::task::{Context, Poll, ready};
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::PollSender;
+
+use super::query::Query;
+use super::{Problem, Shared, upgrade};
+use crate::event::Text;
+use crate::event::cursor::Cursor;
+use crate::event::write::View;
+use crate::fanout::{CloseReason, Delivery, Dialect, Encoded, Form, Link, Newcomer, Notice, Protocol};
+
+/// How many writes may be on their way to the socket before it counts as blocked.
+const WRITES_AHEAD: usize = 2;
+
+static STREAM: LazyLock<Arc<Stream>> = LazyLock::new(|| Arc::new(Stream("sse".into())));
+
+struct Stream(Text);
+
+fn message(cursor: Option<Cursor>, json: &str) -> String {
+    match cursor {
+        Some(cursor) => format!("id: {cursor}\ndata: {json}\n\n"),
+        None => ["data: ", json, "\n\n"].concat(),
+    }
+}
+
+impl Form for Stream {
+    fn key(&self) -> &Text {
+        &self.0
+    }
+
+    fn event(&self, delivery: &Delivery, view: View) -> Option<Encoded> {
+        Some(message(delivery.cursor, delivery.json(view)).into())
+    }
+
+    fn notice(&self, notice: Notice, _: Option<&str>) -> Option<String> {
+        let cursor = if let Notice::Cursor { cursor } = notice { Some(cursor) } else { None };
+        Some(message(cursor, &notice.to_json()))
+    }
+}
+
+impl Protocol for Stream {
+    fn message(self: Arc<Self>, _: &str, _: &mut Link) {}
+
+    fn ping(&self) -> Option<&'static str> {
+        Some(": ping\n\n")
+    }
+
+    fn farewell(&self, reason: &CloseReason) -> Option<String> {
+        self.notice(reason.notice(), None)
+    }
+}
+
+pub(super) async fn open(State(app): Shared, mut query: Query, request: Request) -> Result<Response, Problem> {
+    let last_id = request.headers().get("last-event-id").filter(|id| !id.is_empty());
+    query.add("after", last_id.map(|id| String::from_utf8_lossy(id.as_bytes())));
+    let wanted = query.wanted(&app.core.options.reading)?;
+    let (pass, seat) = match upgrade::admit(&app, &request) {
+        // EventSource gives up for good on any status but 200, and tries again after an end.
+        Err(_) if app.core.is_stopping() => (None, None),
+        admitted => admitted?,
+    };
+    let ((writes, mut written), (is_read, reader_gone)) = (mpsc::channel(WRITES_AHEAD), oneshot::channel());
+    let io = Box::new(Pipe { writes: PollSender::new(writes), reader_gone });
+    let (dialect, protocol) = (Dialect::Sse, STREAM.clone());
+    let newcomer = Newcomer { io, unread: Vec::new(), place: None, dialect, protocol, pass, seat };
+    let opened = |link: &mut Link| {
+        link.send("retry: 1000\n\n");
+        let _ = link.subscribe(None, wanted, STREAM.clone());
+    };
+    app.core.engine.attach(newcomer, opened).await;
+    let body = futures_util::stream::poll_fn(move |cx| {
+        let _kept: &oneshot::Sender<()> = &is_read;
+        written.poll_recv(cx).map(|bytes| bytes.map(Ok::<_, io::Error>))
+    });
+    let headers = [
+        ("content-type", "text/event-stream"),
+        ("cache-control", "no-cache, no-transform"),
+        // nginx buffers a response unless it is told not to.
+        ("x-accel-buffering", "no"),
+    ];
+    Ok((headers, Body::from_stream(body)).into_response())
+}
+
+struct Pipe {
+    writes: PollSender<Bytes>,
+    reader_gone: oneshot::Receiver<()>,
+}
+
+impl AsyncRead for Pipe {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, _: &mut ReadBuf) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.reader_gone).poll(cx).map(|_| Ok(()))
+    }
+}
+
+impl AsyncWrite for Pipe {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        let sent = ready!(self.writes.poll_reserve(cx)).and_then(|()| self.writes.send_item(Bytes::copy_from_slice(bytes)));
+        Poll::Ready(sent.map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into()))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        self.writes.close();
+        Poll::Ready(Ok(()))
+    }
+}
