@@ -1,0 +1,37 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { assertProblem } from '../support/assertions.js';
+import { onBothDatabases } from '../support/databases.js';
+import { event, runsOf, step, typesOf, wholeRun } from '../support/events.js';
+import { startHub } from '../support/hub.js';
+import { PROTOCOLS, subscribe } from '../support/subscriber.js';
+import { until } from '../support/until.js';
+
+await onBothDatabases((database) => {
+  test('retention forgets finished runs, spares open ones, and expires cursors', async (t) => {
+    const url = await database.create(t);
+    const hub = await startHub(t, { 'record.database': url, 'record.retention': '2s', 'federation.retention': '2s' });
+    const line = (id) => event('Log', id, { message: `from ${id}` });
+    const expired = await hub.publish(event('Started', 'open'), step('JunctionStarted', 'open', 0), line('open'));
+    const finished = Array.from({ length: 700 }, (_, n) => [
+      ...wholeRun(`old-${n}`, { tags: { n: `${n}` } }),
+      line(`old-${n}`),
+    ]);
+    const newest = await hub.publish(finished.flat());
+
+    await until('the old runs to go', async () => (await hub.read('/v1/runs')).runs.length === 1);
+    assert.deepEqual(runsOf((await hub.read('/v1/runs')).runs), ['open']);
+    assert.equal((await hub.read('/v1/runs/open/logs')).logs.length, 1);
+    const rows = 'SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM logs), (SELECT count(*) FROM run_tags)';
+    assert.equal(await database.sql(url, rows), '2|1|0');
+
+    assertProblem(await hub.get(`/v1/events?after=${expired.cursor}`), 410, /cursor/);
+    assert.deepEqual(await hub.recorded({ after: newest.cursor }), [], 'a reader that had everything is not reset');
+    for (const protocol of PROTOCOLS) {
+      const subscriber = await subscribe(t, protocol, hub, { after: expired.cursor });
+      await subscriber.notice('cursor');
+      assert.equal(subscriber.frames[1].type, 'reset');
+      assert.deepEqual(typesOf(subscriber.events), ['Started', 'JunctionStarted']);
+    }
+  });
+});

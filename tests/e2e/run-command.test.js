@@ -1,0 +1,187 @@
+import assert from 'node:assert/strict';
+import { existsSync, readFileSync } from 'node:fs';
+import { after, describe, test } from 'node:test';
+import { assertFields } from '../support/assertions.js';
+import { runChild, startChild } from '../support/child.js';
+import { typesOf, uniqueName } from '../support/events.js';
+import { startHub, trackside } from '../support/hub.js';
+import { leaseLapsed } from '../support/markers.js';
+import { freePort } from '../support/ports.js';
+import { TRACKSIDE_BIN } from '../support/programs.js';
+import { startProxy } from '../support/proxy.js';
+import { subscribe } from '../support/subscriber.js';
+import { until } from '../support/until.js';
+
+const hub = await startHub({ after });
+const env = { TRACKSIDE_HUB: hub.url };
+
+const wrapping = (id, script, flags = []) => [
+  'run',
+  '--train',
+  'Backup',
+  '--id',
+  id,
+  ...flags,
+  '--',
+  'sh',
+  '-c',
+  script,
+];
+
+/** Starts a script, and waits until it says `ready`. */
+async function startScript(t, script, flags) {
+  const id = uniqueName('run');
+  const wrapper = startChild(t, TRACKSIDE_BIN, wrapping(id, script, flags), { env });
+  await wrapper.printed(/ready/);
+  await hub.runInState(id, 'InProgress');
+  return { id, wrapper };
+}
+
+function isAlive(pid) {
+  const path = `/proc/${pid}/stat`;
+  return existsSync(path) && !/\) Z /.test(readFileSync(path, 'utf8'));
+}
+
+test('input, output and errors pass through, and the lines go to the log', async () => {
+  const script = 'cat; echo "oops in $TRACKSIDE_RUN_ID" >&2; printf "no newline"';
+  const exit = await trackside(wrapping('through', script, ['--tag', 'url=a=b']), { env, input: 'naïve\n' });
+  assertFields(exit, { code: 0, stdout: 'naïve\nno newline', stderr: 'oops in through\n' });
+  assertFields(await hub.read('/v1/runs/through'), {
+    trainName: 'Backup',
+    trainState: 'Completed',
+    tags: { url: 'a=b' },
+  });
+  const { logs } = await hub.read('/v1/runs/through/logs');
+  assert.deepEqual(logs.map(({ level, message }) => `${level} ${message}`).sort(), [
+    'info naïve',
+    'info no newline',
+    'warn oops in through',
+  ]);
+});
+
+test('megabytes of binary output pass through byte for byte', async () => {
+  const pipeline = 'head -c 3000000 "$0" | cksum; "$0" run --train Dump -- head -c 3000000 "$0" | cksum';
+  const { stdout } = await runChild('sh', ['-c', pipeline, TRACKSIDE_BIN], { env });
+  const [direct, wrapped] = stdout.split('\n');
+  assert.equal(wrapped, direct);
+});
+
+test('a reader that closes the pipe ends the command, as it would without the wrapper', async () => {
+  const { stdout } = await runChild('sh', ['-c', '"$0" run --train Yes -- yes | head -n 1', TRACKSIDE_BIN], { env });
+  assert.equal(stdout, 'y\n');
+});
+
+test('an exit status passes through, and fails the run', async () => {
+  assert.equal((await trackside(wrapping('three', 'exit 3'), { env })).code, 3);
+  const run = await hub.read('/v1/runs/three');
+  assertFields(run, { trainState: 'Failed', failureException: 'ExitStatus' });
+  assert.match(run.failureReason, /3/);
+});
+
+test('a command that cannot start exits as in a shell, and fails the run', async () => {
+  for (const [command, code] of [
+    ['no-such-command', 127],
+    ['/dev/null', 126],
+  ]) {
+    const id = uniqueName('run');
+    const exit = await trackside(['run', '--train', 'Backup', '--id', id, '--', command], { env });
+    assert.equal(exit.code, code);
+    assert.ok(exit.stderr.includes(command));
+    assert.equal((await hub.read(`/v1/runs/${id}`)).failureException, 'NotStarted');
+  }
+});
+
+test('a command that a signal ends is seen so by the shell and by the record', async () => {
+  const { code, signal } = await trackside(wrapping('signalled', 'kill -TERM $$'), { env });
+  assert.ok(signal === 'SIGTERM' || code === 143, `${code} ${signal}`);
+  assert.equal((await hub.read('/v1/runs/signalled')).failureException, 'Signal');
+});
+
+for (const name of ['TERM', 'INT', 'HUP', 'USR1']) {
+  test(`SIG${name} reaches the command, which decides the exit status`, async (t) => {
+    const { wrapper } = await startScript(t, `trap 'exit 42' ${name}; echo ready; while :; do sleep 0.1; done`);
+    assert.equal((await wrapper.stop(`SIG${name}`)).code, 42);
+  });
+}
+
+test('steps, progress and a result are reported while the command runs', async (t) => {
+  const subscriber = await subscribe(t, 'websocket', hub);
+  const { id, wrapper } = await startScript(
+    t,
+    `report() { echo "$*" >> "$TRACKSIDE_REPORT"; }
+     report step dump the tables; report progress 3/10 orders; echo ready; read -r _
+     report step upload; report 'result {"bytes": 12}'`,
+  );
+  const { progress } = await subscriber.event({ externalId: id, eventType: 'Progress' });
+  assert.deepEqual(progress, { done: 3, total: 10, message: 'orders' });
+  wrapper.process.stdin.end('\n');
+  assert.deepEqual((await subscriber.outcome(id)).output, { bytes: 12 });
+  assert.deepEqual(
+    subscriber
+      .eventsOf(id)
+      .filter(({ junction }) => junction)
+      .map(({ junction }) => `${junction.name}: ${junction.state}`),
+    ['dump the tables: InProgress', 'dump the tables: Completed', 'upload: InProgress', 'upload: Completed'],
+  );
+});
+
+test('a failure names the step that it came in, and a garbled report harms nothing', async () => {
+  const script = 'printf "progress lots\\nresult {\\nnonsense\\nstep upload\\n" >> "$TRACKSIDE_REPORT"; exit 1';
+  assert.equal((await trackside(wrapping('garbled', script), { env })).code, 1);
+  assertFields(await hub.read('/v1/runs/garbled'), { failureJunction: 'upload', failureException: 'ExitStatus' });
+});
+
+test('a daemon that the command leaves behind does not keep the run open', async () => {
+  const exit = await runChild(
+    'sh',
+    ['-c', `"$0" "$@" >/dev/null 2>&1`, TRACKSIDE_BIN, ...wrapping('daemon', 'sleep 60 & echo $!')],
+    { env },
+  );
+  assert.equal(exit.code, 0);
+  assert.equal((await hub.read('/v1/runs/daemon')).trainState, 'Completed');
+  const pid = Number((await hub.read('/v1/runs/daemon/logs')).logs[0].message);
+  assert.ok(pid > 1 && isAlive(pid));
+  process.kill(pid);
+});
+
+describe('over time', { concurrency: true }, () => {
+  test('the lease is renewed while the command is quiet, and lapses when the wrapper is killed', async (t) => {
+    const { id, wrapper } = await startScript(t, 'echo ready; read -r _', ['--lease', '3s']);
+    await leaseLapsed(hub, 4);
+    assert.deepEqual(typesOf(await hub.recorded({ run: id })), ['Started']);
+    await wrapper.kill();
+    assert.equal((await hub.runInState(id, 'Failed')).failureException, 'WorkerLost');
+  });
+
+  const STUBBORNNESS = { 'by SIGTERM': '', 'by SIGKILL, if it ignores SIGTERM': "trap '' TERM;" };
+  for (const [how, trap] of Object.entries(STUBBORNNESS)) {
+    test(`cancellation ends the whole process group ${how}`, async (t) => {
+      const flags = ['--lease', '4s', '--kill-after', trap ? '500ms' : '1m'];
+      const { id, wrapper } = await startScript(t, `${trap} sleep 100 & echo "$! ready"; wait`, flags);
+      await hub.post(`/v1/runs/${id}/cancel`);
+      assert.notEqual((await wrapper.ended()).code, 0);
+      await hub.runInState(id, 'Cancelled');
+      await until('the grandchild to end', () => !isAlive(parseInt(wrapper.stdout)));
+    });
+  }
+
+  test('with the hub down the command still runs, with one warning', async () => {
+    const down = `http://127.0.0.1:${await freePort()}`;
+    const exit = await trackside(wrapping('alone', 'echo done; exit 4', ['--hub', down]));
+    assertFields(exit, { code: 4, stdout: 'done\n' });
+    assert.equal(exit.stderr.trim().split('\n').length, 1, exit.stderr);
+    assert.ok(exit.stderr.includes(down));
+  });
+
+  test('the command does not wait for a hub that hangs, and is reported when it answers', async (t) => {
+    const link = await startProxy(t, hub.port);
+    link.stall();
+    const wrapper = startChild(t, TRACKSIDE_BIN, wrapping('patient', 'echo ready; read -r _', ['--hub', link.url]));
+    await wrapper.printed(/ready/);
+    assert.equal(link.bytesFromTarget, 0);
+    link.restore();
+    wrapper.process.stdin.end('\n');
+    await wrapper.ended();
+    assert.equal((await hub.read('/v1/runs/patient')).trainState, 'Completed');
+  });
+});
