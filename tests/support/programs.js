@@ -26,7 +26,7 @@ function postgresFolders() {
 }
 
 /**
- * The full path of a program, such as `nginx`, `valkey-server` or `weed`.
+ * The full path of a program, such as `nginx`, `weed`, `promtool` or `schemathesis`.
  * @param {string} name
  */
 export function program(name) {
@@ -37,6 +37,7 @@ export function program(name) {
     ...(env.PATH ?? '').split(delimiter),
     '/usr/sbin',
     join(tools, 'conda/bin'),
+    join(tools, 'venv/bin'),
   ];
   const found = folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
   if (!found) throw new Error(`${name} is not installed. Run tests/install.`);
