@@ -79,6 +79,6 @@ test('a publisher over HTTP learns of the request in the answer to its next post
 test('a run that has ended, or does not exist, cannot be cancelled', async () => {
   await hub.publish(wholeRun('done'));
   assertProblem(await hub.post('/v1/runs/done/cancel'), 409, /ended/);
-  assertProblem(await hub.post('/v1/runs/unknown/cancel'), 404, /unknown/);
+  assertProblem(await hub.post('/v1/runs/unknown/cancel'), 404, /no such run/);
   assert.deepEqual([await cancelByGraphql('done'), await cancelByGraphql('unknown')], [false, false]);
 });

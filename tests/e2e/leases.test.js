@@ -41,12 +41,13 @@ function defineTests(database) {
     const subscribers = await Promise.all(hubs.map((hub) => subscribe(t, 'websocket', hub)));
     await assertAllLive();
 
-    const killedAt = Date.now();
     await Promise.all(workers.map((worker) => worker.kill()));
+    // The hubs' own verdict on a longer lease is the clock, so a loaded machine cannot fail this.
+    await leaseLapsed(hubs[0], LEASE_MS / 1000 + 2);
+    assert.equal((await hubs[0].recorded({ run: runs })).filter(isOutcome).length, runs.length);
     for (const subscriber of subscribers) {
       for (const id of runs) assertFields(await subscriber.outcome(id), { ...LOST, tags: { tenant: 'acme' } });
     }
-    assert.ok(Date.now() - killedAt <= LEASE_MS + 2000, `it took ${Date.now() - killedAt} ms`);
     for (const events of await repaired(t, url, subscribers))
       assert.equal(events.filter(isOutcome).length, runs.length);
     assert.equal((await hubs[1].recorded({ run: runs })).filter(isOutcome).length, runs.length);

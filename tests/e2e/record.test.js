@@ -45,7 +45,7 @@ await onBothDatabases((database) => {
       [...first.junctions, ...second.junctions].map(({ name, state }) => `${name} ${state}`),
       ['step 0 Completed', 'step 1 Failed'],
     );
-    assertProblem(await hub.get('/v1/runs/unknown'), 404, /unknown/);
+    assertProblem(await hub.get('/v1/runs/unknown'), 404, /no such run/);
   });
 
   test('what was acknowledged survives kill -9, and a resend afterwards adds nothing', async (t) => {

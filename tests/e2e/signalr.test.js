@@ -99,7 +99,7 @@ test("an idle connection gets the protocol's pings, which keep the stock client 
 
 test('calling a method that the hub lacks fails, and the connection goes on', async (t) => {
   const { connection, called } = await connect(t, hub.url + PATH);
-  await assert.rejects(connection.invoke('JoinGroup', 'admins'), /JoinGroup/);
+  await assert.rejects(connection.invoke('JoinGroup', 'admins'), /only method is Authenticate/);
   await hub.publish(event('Started', uniqueName('run')));
   assert.deepEqual(typesOf(await called('TrainEvent', 1)), ['Started']);
 });

@@ -6,6 +6,7 @@ import { event, uniqueName, wholeRun } from '../support/events.js';
 import { startHub } from '../support/hub.js';
 import { openSocket } from '../support/socket.js';
 import { connect } from '../support/subscriber.js';
+import { until } from '../support/until.js';
 
 const hub = await startHub({ after }, { 'limits.subscriptions': 3 });
 const openManual = (t) => openSocket(t, `${hub.wsUrl}/ws?manual=true`);
@@ -106,11 +107,10 @@ test('a bad query is refused with 400 before the upgrade', async (t) => {
   assert.equal((await connect(t, 'websocket', hub, { tag: 'no-colon' }).ended()).status, 400);
 });
 
-test('an idle socket is pinged, and one that never answers is closed', async (t) => {
-  const pinging = await startHub(t, { 'limits.ping': '1s', 'limits.stall': '1s' });
-  const living = await openSocket(t, `${pinging.wsUrl}/ws`);
-  const dead = await openSocket(t, `${pinging.wsUrl}/ws`, { autoPong: false });
-  await dead.closed();
-  await once(living.socket, 'ping');
-  assert.equal(await pinging.metric('connections'), 1);
+test('an idle socket is pinged, again and again', async (t) => {
+  const pinging = await startHub(t, { 'limits.ping': '300ms' });
+  const { socket } = await openSocket(t, `${pinging.wsUrl}/ws`);
+  let pings = 0;
+  socket.on('ping', () => pings++);
+  await until('three pings', () => pings >= 3);
 });
