@@ -65,7 +65,9 @@ impl Amqp {
             events: Topic::Events.channel(&bus.channel),
             steps: format!("{}.junctions", bus.channel),
             control: Topic::Control.channel(&bus.channel),
-            signer: signer.transpose().map_err(|why| SetupError::setting("bus.signing_key", why))?,
+            signer: signer
+                .transpose()
+                .map_err(|why| SetupError::setting("bus.signing_key", why))?,
             accepts_unsigned: bus.signing.waived,
             patience: bus.patience(),
         })
@@ -126,10 +128,12 @@ impl Amqp {
         };
         for exchange in exchanges {
             let (exchange, options) = (exchange.as_str().into(), QueueBindOptions::default());
-            self.ask(channel.queue_bind(queue.clone(), exchange, "".into(), options, none())).await?;
+            self.ask(channel.queue_bind(queue.clone(), exchange, "".into(), options, none()))
+                .await?;
         }
         self.ask(channel.basic_qos(PREFETCH, Default::default())).await?;
-        let consume = channel.basic_consume(queue, "".into(), BasicConsumeOptions::default(), none());
+        let consume =
+            channel.basic_consume(queue, "".into(), BasicConsumeOptions::default(), none());
         let mut consumer = self.ask(consume).await?;
         let deliveries = async {
             while let Some(delivery) = consumer.next().await {
@@ -162,7 +166,8 @@ impl Link {
     }
 
     async fn put(&self, exchange: &str, body: &[u8]) -> lapin::Result<lapin::PublisherConfirm> {
-        let mut properties = BasicProperties::default().with_content_type("application/json".into());
+        let mut properties =
+            BasicProperties::default().with_content_type("application/json".into());
         if let Some(signer) = &self.bus.signer {
             let signature = signer.sign(exchange, body, now_seconds());
             let mut headers = FieldTable::default();

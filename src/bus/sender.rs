@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -26,7 +26,7 @@ pub(crate) struct Sender {
     heartbeat_waits: Notify,
     /// Messages that have left the queue and are not known to have arrived.
     in_flight: AtomicUsize,
-    is_failing: AtomicBool,
+    failure: Mutex<Option<String>>,
     settled: Notify,
 }
 
@@ -45,7 +45,7 @@ impl Sender {
             heartbeats: Mutex::default(),
             heartbeat_waits: Notify::new(),
             in_flight: AtomicUsize::new(0),
-            is_failing: AtomicBool::new(false),
+            failure: Mutex::default(),
             settled: Notify::new(),
         })
     }
@@ -69,7 +69,11 @@ impl Sender {
     }
 
     pub(crate) fn is_failing(&self) -> bool {
-        self.is_failing.load(Relaxed)
+        self.failure.lock().is_some()
+    }
+
+    pub(crate) fn failure(&self) -> Option<String> {
+        self.failure.lock().clone()
     }
 
     pub(crate) fn unsent(&self) -> usize {
@@ -93,7 +97,7 @@ impl Sender {
         let mut pauses = Pauses::new();
         loop {
             let Err(error) = pump.connect_and_send().await;
-            if !self.is_failing.swap(true, Relaxed) {
+            if self.failure.lock().replace(error.to_string()).is_none() {
                 let to = pump.route.destination.name();
                 tracing::warn!(to, %error, "cannot send events; they are queued, and runs go on");
                 pauses = Pauses::new();
@@ -171,7 +175,7 @@ impl Pump<'_> {
         batch: &[Message],
     ) -> Result<super::Sent, LinkError> {
         let mut sent = publisher.publish(batch, &self.route.from).await?;
-        if self.sender.is_failing.swap(false, Relaxed) {
+        if self.sender.failure.lock().take().is_some() {
             tracing::info!(to = self.route.destination.name(), "sending events again");
         }
         for run in sent.cancel.drain(..) {

@@ -34,7 +34,8 @@ impl Signer {
         now_seconds: i64,
     ) -> Result<(), &'static str> {
         let parts = || {
-            let (time, rest) = str::from_utf8(header).ok()?.strip_prefix("v1,t=")?.split_once(",n=")?;
+            let (time, rest) =
+                str::from_utf8(header).ok()?.strip_prefix("v1,t=")?.split_once(",n=")?;
             let (nonce, signature) = rest.split_once(",s=")?;
             Some((time, time.parse::<i64>().ok()?, nonce, STANDARD.decode(signature).ok()?))
         };

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Text;
 
+/// The property that names the run to which a file is attached.
+pub(crate) const ATTACHED_TO: &str = "trackside.run";
+
 pub(crate) type Properties = BTreeMap<String, Vec<String>>;
 
 /// A file's digests, in lower-case hex.

@@ -136,6 +136,14 @@ impl Course {
     fn belongs(&self, event: &Event) -> Belongs {
         let at = event.timestamp.micros();
         let is_start = event.kind == EventType::Started;
+        // Whoever has claimed the id under other tags must not be shown this run.
+        let is_retagged = event.tags.is_some() && self.tags.is_some() && event.tags != self.tags;
+        if is_start
+            && is_retagged
+            && self.earlier.iter().all(|(id, _)| event.metadata_id != Some(*id))
+        {
+            return Belongs::Next;
+        }
         if let Some(id) = event.metadata_id.filter(|&id| id != self.metadata_id) {
             if let Some(&(_, attempt)) = self.earlier.iter().find(|(known, _)| *known == id) {
                 return Belongs::Earlier(attempt);
@@ -199,7 +207,8 @@ impl Course {
             kind if kind.is_outcome() => match (self.phase, event.presumed) {
                 (Phase::Ended(_), _) | (Phase::Presumed, true) => Placement::Stale,
                 (_, presumed) => {
-                    self.phase = if presumed { Phase::Presumed } else { Phase::Ended(kind.state()) };
+                    self.phase =
+                        if presumed { Phase::Presumed } else { Phase::Ended(kind.state()) };
                     Placement::Continues
                 }
             },

@@ -23,7 +23,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-pub(crate) use artifact::{ArtifactChange, Checksums, Properties};
+pub(crate) use artifact::{ATTACHED_TO, ArtifactChange, Checksums, Properties};
 pub(crate) use json::{Json, members};
 pub(crate) use kind::named;
 pub use kind::{EventType, TrainState};

@@ -33,6 +33,10 @@ impl Timestamp {
         (self.micros() - earlier.micros()).max(0) as f64 / 1000.0
     }
 
+    pub(crate) fn time_of_day(self) -> String {
+        self.0.strftime("%H:%M:%SZ").to_string()
+    }
+
     /// The form that HTTP headers use.
     pub(crate) fn http_date(self) -> String {
         self.0.strftime("%a, %d %b %Y %H:%M:%S GMT").to_string()

@@ -231,7 +231,9 @@ impl Message {
             Self::Manifest(manifest) => {
                 Service::Manifest { train_name: &manifest.train_name, manifest, instance_id }
             }
-            Self::CancelRequested(run) => Service::CancelRequested { external_id: run, instance_id },
+            Self::CancelRequested(run) => {
+                Service::CancelRequested { external_id: run, instance_id }
+            }
         };
         append_json(out, &service);
     }

@@ -67,11 +67,19 @@ pub(super) struct Audiences {
 }
 
 impl Audiences {
-    pub(super) fn join(&mut self, interest: Interest, form: Arc<dyn Form>, member: SubscriptionKey) -> usize {
+    pub(super) fn join(
+        &mut self,
+        interest: Interest,
+        form: Arc<dyn Form>,
+        member: SubscriptionKey,
+    ) -> usize {
         let index = self.by_interest.get(&interest).copied().unwrap_or_else(|| {
             let (headings, interest) = (self.headings(&interest), Arc::new(interest));
-            let index =
-                self.all.insert(Audience { interest: interest.clone(), form, members: IndexSet::default() });
+            let index = self.all.insert(Audience {
+                interest: interest.clone(),
+                form,
+                members: IndexSet::default(),
+            });
             self.by_interest.insert(interest, index);
             for heading in headings {
                 self.by_heading.entry(heading).or_default().insert(index);
@@ -130,7 +138,9 @@ impl Audiences {
         let granted_tag = grant.tags.first_key_value().map(|(key, value)| tag_label(key, value));
         let mut headings: Vec<_> = if !filter.repos.is_empty() {
             return filter.repos.iter().map(|repo| hash(Heading::Repo(repo))).collect();
-        } else if let Some(runs) = Some(&filter.runs).filter(|runs| !runs.is_empty()).or(grant.runs.as_ref()) {
+        } else if let Some(runs) =
+            Some(&filter.runs).filter(|runs| !runs.is_empty()).or(grant.runs.as_ref())
+        {
             runs.iter().map(|run| hash(Heading::Run(run))).collect()
         } else if let Some(id) = filter.metadata_id {
             vec![hash(Heading::Attempt(id))]
@@ -138,7 +148,9 @@ impl Audiences {
             filter.tags.iter().map(|tag| hash(Heading::Tag(tag))).collect()
         } else if let Some(tag) = granted_tag {
             vec![hash(Heading::Tag(&tag))]
-        } else if let Some(trains) = Some(&filter.trains).filter(|trains| !trains.is_empty()).or(grant.trains.as_ref()) {
+        } else if let Some(trains) =
+            Some(&filter.trains).filter(|trains| !trains.is_empty()).or(grant.trains.as_ref())
+        {
             trains.iter().map(|train| hash(Heading::Train(train))).collect()
         } else if grant.repos.is_some() {
             Vec::new()

@@ -64,7 +64,9 @@ impl Delivery {
 
     pub(super) fn frame(&self, form: &dyn Form, view: View) -> Option<Arc<Frame>> {
         let mut frames = self.frames.lock();
-        if let Some((.., frame)) = frames.iter().find(|kept| kept.1 == view && kept.0 == *form.key()) {
+        if let Some((.., frame)) =
+            frames.iter().find(|kept| kept.1 == view && kept.0 == *form.key())
+        {
             return frame.clone();
         }
         let frame = self.encode(form, view).map(Arc::new);
@@ -122,7 +124,11 @@ pub(crate) struct FeedPage {
 impl FeedPage {
     pub(crate) fn new(page: &Page, since: Option<Instant>) -> Arc<Self> {
         let deliveries = page.entries.iter().map(|entry| {
-            Arc::new(Delivery { cursor: Some(entry.cursor), since, ..Delivery::of(entry.event.clone()) })
+            Arc::new(Delivery {
+                cursor: Some(entry.cursor),
+                since,
+                ..Delivery::of(entry.event.clone())
+            })
         });
         Arc::new(Self { after: page.after, deliveries: deliveries.collect() })
     }

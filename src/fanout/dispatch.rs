@@ -33,14 +33,18 @@ impl Shard {
                 self.tell_of_inbox_losses();
             }
         }
-        while !self.output.is_crowded() && let Some(delivery) = self.taken.pop_front() {
+        while !self.output.is_crowded()
+            && let Some(delivery) = self.taken.pop_front()
+        {
             self.dispatch(&delivery);
         }
         !self.taken.is_empty() || !self.handle.inbox.is_empty()
     }
 
     fn take_in_record(&mut self) -> bool {
-        if self.page.is_none() && let Ok(page) = self.pages.try_recv() {
+        if self.page.is_none()
+            && let Ok(page) = self.pages.try_recv()
+        {
             self.turn_to(page);
         }
         let Some(page) = self.page.take() else { return false };
@@ -86,7 +90,9 @@ impl Shard {
                     }
                     (Stance::Joining(told), _) => {
                         if let Some(held) = &mut told.held {
-                            held.push_noting(delivery.clone(), |lost| self.output.lose(to, key, lost.rank()));
+                            held.push_noting(delivery.clone(), |lost| {
+                                self.output.lose(to, key, lost.rank())
+                            });
                             continue;
                         } else if !told.admit(&delivery.event, false) {
                             continue;
@@ -94,7 +100,11 @@ impl Shard {
                     }
                     _ => continue,
                 }
-                self.output.enqueue(to, connection, Parcel { frame: frame.clone(), subscription: key });
+                self.output.enqueue(
+                    to,
+                    connection,
+                    Parcel { frame: frame.clone(), subscription: key },
+                );
             }
         }
         self.found = found;
@@ -134,7 +144,11 @@ impl Shard {
 
     fn on_live_feed(&self) -> Vec<SubscriptionKey> {
         let is_live = |stance: &Stance| matches!(stance, Stance::Live | Stance::Joining(_));
-        self.subscriptions.iter().filter(|(_, it)| is_live(&it.stance)).map(|(key, _)| key).collect()
+        self.subscriptions
+            .iter()
+            .filter(|(_, it)| is_live(&it.stance))
+            .map(|(key, _)| key)
+            .collect()
     }
 
     pub(super) fn notify(&mut self, key: SubscriptionKey, notice: Notice) {

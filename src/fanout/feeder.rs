@@ -36,7 +36,8 @@ pub(crate) trait Archive: Send + Sync {
 
     /// The state of the runs that the filter names, or else of the open ones. Without `at`, it
     /// includes what is still on its way to the record.
-    fn state(&self, filter: &Filter, grant: Arc<Grant>, at: Option<Cursor>) -> Box<dyn StateReader>;
+    fn state(&self, filter: &Filter, grant: Arc<Grant>, at: Option<Cursor>)
+    -> Box<dyn StateReader>;
 }
 
 #[async_trait]
@@ -150,9 +151,12 @@ impl Feeder {
                 Ok(None) => return Some(()),
                 Ok(Some(events)) => {
                     let deliveries = events.into_iter().map(Delivery::snapshot).collect();
-                    self.send(Arc::new(FeedPage { after: Cursor::default(), deliveries }), 0).await?;
+                    self.send(Arc::new(FeedPage { after: Cursor::default(), deliveries }), 0)
+                        .await?;
                 }
-                Err(Unavailable) => drop(tokio::join!(release(), tokio::time::sleep(pauses.next()))),
+                Err(Unavailable) => {
+                    drop(tokio::join!(release(), tokio::time::sleep(pauses.next())))
+                }
             }
         }
     }
@@ -173,7 +177,8 @@ impl Shard {
     pub(super) fn start_feeder(&mut self, key: SubscriptionKey, task: Task) {
         let subscription = &mut self.subscriptions[key];
         let interest = self.audiences[subscription.audience].interest.clone();
-        let feeder = Feeder { shard: self.handle.clone(), archive: self.archive.clone(), key, interest };
+        let feeder =
+            Feeder { shard: self.handle.clone(), archive: self.archive.clone(), key, interest };
         // Boxed, so that the finished task which the handle keeps alive is small.
         let work = Box::pin(async move { feeder.run(task).await.unwrap_or_default() });
         subscription.feeder = Some(AbortOnDropHandle::new(tokio::spawn(work)));

@@ -54,8 +54,12 @@ impl Shard {
                 let pong = Frame::framed(websocket::frame(websocket::PONG, &payload));
                 self.output.enqueue(key, connection, Parcel::bare(pong));
             }
-            Ok(Incoming::Close(code)) => self.close_with(key, None, websocket::close_frame(code, "")),
-            Ok(Incoming::Binary(_)) => self.close(key, &violation(1003, "only text frames are read")),
+            Ok(Incoming::Close(code)) => {
+                self.close_with(key, None, websocket::close_frame(code, ""))
+            }
+            Ok(Incoming::Binary(_)) => {
+                self.close(key, &violation(1003, "only text frames are read"))
+            }
             Err(Fault::TooLarge) => self.close(key, &CloseReason::TooLarge),
             Err(Fault::Broken(code, why)) => self.close(key, &violation(code, why)),
         }

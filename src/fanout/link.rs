@@ -78,7 +78,8 @@ impl Link<'_> {
         connection.pass = Some(pass);
         connection.seat = seat.or(connection.seat.take());
         for key in connection.subscriptions.clone() {
-            let (audiences, subscription) = (&mut self.shard.audiences, &mut self.shard.subscriptions[key]);
+            let (audiences, subscription) =
+                (&mut self.shard.audiences, &mut self.shard.subscriptions[key]);
             let before = &audiences[subscription.audience];
             let interest = Interest { grant: grant.clone(), ..Interest::clone(&before.interest) };
             let form = before.form.clone();
@@ -142,8 +143,13 @@ impl Link<'_> {
             None => (Stance::Live, None),
         };
         let envelope = id.map(|id| form.envelope(id)).unwrap_or_default().into();
-        let interest =
-            Interest { filter, grant, form: form.key().clone(), output, reads_record: after.is_some() };
+        let interest = Interest {
+            filter,
+            grant,
+            form: form.key().clone(),
+            output,
+            reads_record: after.is_some(),
+        };
         let key = shard.subscriptions.insert_with_key(|key| Subscription {
             connection,
             audience: shard.audiences.join(interest, form, key),

@@ -68,7 +68,8 @@ impl Engine {
     ) -> (Self, Vec<impl Future<Output = ()> + Send + use<>>) {
         let count = tokio::runtime::Handle::current().metrics().num_workers();
         let limits = Limits { total_backlog: limits.total_backlog / count, ..limits };
-        let shards: Vec<_> = (0..count).map(|_| Shard::new(limits, archive.clone(), head)).collect();
+        let shards: Vec<_> =
+            (0..count).map(|_| Shard::new(limits, archive.clone(), head)).collect();
         let handles = shards.iter().map(|shard| shard.handle.clone()).collect();
         // A shard yields by itself. Tokio's budget would make a writable socket look blocked.
         let tasks = shards.into_iter().map(|shard| tokio::task::unconstrained(shard.run()));
@@ -114,7 +115,10 @@ impl Engine {
         shard.tell(move |shard| shard.attach(newcomer, opened)).await;
     }
 
-    pub(crate) async fn close_revoked(&self, is_revoked: impl Fn(&Pass) -> bool + Clone + Send + 'static) {
+    pub(crate) async fn close_revoked(
+        &self,
+        is_revoked: impl Fn(&Pass) -> bool + Clone + Send + 'static,
+    ) {
         for shard in &self.shards {
             let is_revoked = is_revoked.clone();
             shard.tell(move |shard| shard.close_revoked(is_revoked)).await;

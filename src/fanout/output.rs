@@ -58,7 +58,12 @@ impl Output {
     }
 
     #[inline]
-    pub(super) fn enqueue(&mut self, key: ConnectionKey, connection: &mut Connection, parcel: Parcel) {
+    pub(super) fn enqueue(
+        &mut self,
+        key: ConnectionKey,
+        connection: &mut Connection,
+        parcel: Parcel,
+    ) {
         if let Some(backlog) = &mut connection.backlog {
             return self.hold_back(key, backlog, parcel);
         }
@@ -93,14 +98,23 @@ impl Output {
         std::mem::take(&mut connection.pending)
     }
 
-    fn take_backlog(&mut self, key: ConnectionKey, connection: &mut Connection) -> Option<Box<Backlog>> {
+    fn take_backlog(
+        &mut self,
+        key: ConnectionKey,
+        connection: &mut Connection,
+    ) -> Option<Box<Backlog>> {
         let backlog = connection.backlog.take()?;
         self.backlog_bytes -= backlog.bytes();
         self.backlogged.remove(&key);
         Some(backlog)
     }
 
-    fn put_backlog(&mut self, key: ConnectionKey, connection: &mut Connection, backlog: Box<Backlog>) {
+    fn put_backlog(
+        &mut self,
+        key: ConnectionKey,
+        connection: &mut Connection,
+        backlog: Box<Backlog>,
+    ) {
         self.backlog_bytes += backlog.bytes();
         self.backlogged.insert(key);
         connection.backlog = Some(backlog);
@@ -119,7 +133,9 @@ impl Output {
         subscriptions: &mut SlotMap<SubscriptionKey, Subscription>,
     ) {
         let mut delivered = 0;
-        while self.buffer.len() < WRITE_BYTES && let Some(parcel) = parcels.next() {
+        while self.buffer.len() < WRITE_BYTES
+            && let Some(parcel) = parcels.next()
+        {
             if parcel.subscription.is_null() {
                 append_bare(&mut self.buffer, &parcel.frame, dialect);
             } else if let Some(subscription) = subscriptions.get_mut(parcel.subscription) {
@@ -144,13 +160,19 @@ fn append_bare(out: &mut Vec<u8>, frame: &Frame, dialect: Dialect) {
 }
 
 #[inline]
-fn append_event(out: &mut Vec<u8>, frame: &Frame, dialect: Dialect, subscription: &mut Subscription) {
+fn append_event(
+    out: &mut Vec<u8>,
+    frame: &Frame,
+    dialect: Dialect,
+    subscription: &mut Subscription,
+) {
     if subscription.envelope.is_empty() {
         return append_bare(out, frame, dialect);
     }
     subscription.sequence += 1 + u64::from(std::mem::take(&mut subscription.skips_a_number));
     let mut digits = itoa::Buffer::new();
-    let sequence = if frame.sequence_at.is_empty() { "" } else { digits.format(subscription.sequence) };
+    let sequence =
+        if frame.sequence_at.is_empty() { "" } else { digits.format(subscription.sequence) };
     let spliced = frame.bytes.len() + frame.sequence_at.len() * sequence.len();
     websocket::write_header(out, websocket::TEXT, subscription.envelope.len() + spliced + 1);
     out.extend_from_slice(subscription.envelope.as_bytes());
@@ -268,7 +290,9 @@ impl Shard {
                 let dropped = Some(std::mem::take(&mut subscription.dropped));
                 subscription.skips_a_number = true;
                 let form = &self.audiences[subscription.audience].form;
-                if let Some(text) = form.notice(Notice::Gap { reason: "slow", dropped }, subscription.id.as_deref()) {
+                if let Some(text) =
+                    form.notice(Notice::Gap { reason: "slow", dropped }, subscription.id.as_deref())
+                {
                     append_bare(&mut self.output.buffer, &Frame::message(text), connection.dialect);
                 }
             }
@@ -288,8 +312,11 @@ impl Shard {
             self.close(key, &CloseReason::TooSlow);
         }
         while self.output.backlog_bytes > self.limits.total_backlog {
-            let bytes = |key: &ConnectionKey| self.connections[*key].backlog.as_ref().map(|it| it.bytes());
-            let Some(largest) = self.output.backlogged.iter().copied().max_by_key(bytes) else { break };
+            let bytes =
+                |key: &ConnectionKey| self.connections[*key].backlog.as_ref().map(|it| it.bytes());
+            let Some(largest) = self.output.backlogged.iter().copied().max_by_key(bytes) else {
+                break;
+            };
             match self.connections[largest].is_closing {
                 true => self.remove(largest),
                 false => self.close(largest, &CloseReason::TooSlow),
@@ -299,14 +326,25 @@ impl Shard {
     }
 
     pub(super) fn close(&mut self, key: ConnectionKey, reason: &CloseReason) {
-        let Some(connection) = self.connections.get(key).filter(|it| !it.is_closing) else { return };
+        let Some(connection) = self.connections.get(key).filter(|it| !it.is_closing) else {
+            return;
+        };
         self.handle.counters.closed[reason.index()].add(1);
         let farewell = connection.protocol.farewell(reason);
-        self.close_with(key, farewell, websocket::close_frame(Some(reason.code()), reason.message()));
+        self.close_with(
+            key,
+            farewell,
+            websocket::close_frame(Some(reason.code()), reason.message()),
+        );
     }
 
     /// Sends what the socket will take of what is pending, and then the last words.
-    pub(super) fn close_with(&mut self, key: ConnectionKey, farewell: Option<String>, close_frame: Vec<u8>) {
+    pub(super) fn close_with(
+        &mut self,
+        key: ConnectionKey,
+        farewell: Option<String>,
+        close_frame: Vec<u8>,
+    ) {
         self.write_pending(key);
         self.end_subscriptions(key);
         let Some(connection) = self.connections.get_mut(key) else { return };

@@ -16,7 +16,7 @@ use super::counters::Counters;
 use super::output::Output;
 use super::{Archive, CloseReason, Delivery, FeedPage, Limits, Link, Newcomer};
 use crate::event::cursor::Cursor;
-use crate::queue::{Shed, SharedQueue};
+use crate::queue::{SharedQueue, Shed};
 
 /// How much of each kind of work is done before the other kinds, and other tasks, get a turn.
 const TURN: usize = 64;
@@ -147,7 +147,8 @@ impl Shard {
                 let pause = self.make_round();
                 round.as_mut().reset((self.now + pause).into());
             }
-            let is_busy = self.obey() | self.attend_woken() | self.take_in() | self.write_some(TURN);
+            let is_busy =
+                self.obey() | self.attend_woken() | self.take_in() | self.write_some(TURN);
             if is_busy {
                 tokio::task::yield_now().await;
                 continue;
@@ -230,7 +231,9 @@ impl Shard {
 
     pub(super) fn end_subscriptions(&mut self, key: ConnectionKey) {
         let connection = self.connections.get_mut(key);
-        for subscription in connection.map(|it| std::mem::take(&mut it.subscriptions)).unwrap_or_default() {
+        for subscription in
+            connection.map(|it| std::mem::take(&mut it.subscriptions)).unwrap_or_default()
+        {
             self.end_subscription(subscription);
         }
     }

@@ -51,7 +51,11 @@ fn ending_of(event: &Event) -> Option<Ending> {
 impl Told {
     pub(super) fn new(most_bytes: usize) -> Box<Self> {
         let held = ShedQueue::new(Capacity { items: usize::MAX, bytes: most_bytes });
-        Box::new(Self { held: Some(Box::new(held)), runs: HashMap::default(), snapshot_ended: None })
+        Box::new(Self {
+            held: Some(Box::new(held)),
+            runs: HashMap::default(),
+            snapshot_ended: None,
+        })
     }
 
     /// Whether the event is news to the subscription, which is then taken to have got it.

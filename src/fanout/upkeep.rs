@@ -28,7 +28,10 @@ impl Shard {
     /// Returns the time until the next round.
     pub(super) fn make_round(&mut self) -> Duration {
         let wall_ms = Timestamp::now().millis();
-        let due = self.connections.iter().filter_map(|(key, it)| Some((key, self.due(key, it, wall_ms)?)));
+        let due = self
+            .connections
+            .iter()
+            .filter_map(|(key, it)| Some((key, self.due(key, it, wall_ms)?)));
         for (key, due) in due.collect::<Vec<_>>() {
             match due {
                 Due::Ping => self.ping(key),
@@ -38,7 +41,8 @@ impl Shard {
         }
         self.rounds += 1;
         self.look_at_subscriptions();
-        let backlogs = self.output.backlogged.iter().flat_map(|&key| &self.connections[key].backlog);
+        let backlogs =
+            self.output.backlogged.iter().flat_map(|&key| &self.connections[key].backlog);
         self.handle.counters.backlog_depth.set(backlogs.map(|backlog| backlog.queue.len()).sum());
         self.output.spare_lists = Vec::new();
         // Tokens expire on the second, so rounds keep to the wall clock's beat.
@@ -55,7 +59,10 @@ impl Shard {
         let share = || (f64::from(key.data().as_ffi() as u32 - 1) * 0.618_033_988_75).fract();
         let reason = if expires_at.is_some_and(|at| at <= wall_ms) {
             CloseReason::TokenExpired
-        } else if self.leaving.is_some_and(|(began, spread)| self.now - began >= spread.mul_f64(share())) {
+        } else if self
+            .leaving
+            .is_some_and(|(began, spread)| self.now - began >= spread.mul_f64(share()))
+        {
             CloseReason::Restarting
         } else if let Some(backlog) = &connection.backlog {
             (self.now - backlog.moved_at > self.limits.stall).then_some(CloseReason::TooSlow)?
@@ -89,7 +96,8 @@ impl Shard {
                     }
                 }
                 Stance::Joining(told) => {
-                    let names_runs = !self.audiences[subscription.audience].interest.filter.runs.is_empty();
+                    let names_runs =
+                        !self.audiences[subscription.audience].interest.filter.runs.is_empty();
                     if told.forget(self.now, names_runs) {
                         subscription.stance = Stance::Live;
                     }
@@ -101,7 +109,8 @@ impl Shard {
     }
 
     pub(super) fn close_revoked(&mut self, is_revoked: impl Fn(&Pass) -> bool) {
-        let revoked = self.connections.iter().filter(|(_, it)| it.pass.as_deref().is_some_and(&is_revoked));
+        let revoked =
+            self.connections.iter().filter(|(_, it)| it.pass.as_deref().is_some_and(&is_revoked));
         for key in revoked.map(|(key, _)| key).collect::<Vec<_>>() {
             self.close(key, &CloseReason::TokenRefused("the token has been revoked".into()));
         }

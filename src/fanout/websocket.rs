@@ -104,7 +104,8 @@ impl Reader {
         }
         let start = cursor.position() as usize;
         let Some(masked) = unread[start..].get(..length) else { return Ok(None) };
-        let payload = masked.iter().zip(mask.iter().cycle()).map(|(byte, key)| byte ^ key).collect();
+        let payload =
+            masked.iter().zip(mask.iter().cycle()).map(|(byte, key)| byte ^ key).collect();
         self.consumed += start + length;
         Ok(Some((header, payload)))
     }

@@ -44,10 +44,12 @@ struct Cache {
 
 impl Cache {
     fn find(&self, after: Cursor) -> Option<Arc<FeedPage>> {
-        let goes_on = |page: &&Arc<FeedPage>| page.offset_of(after).is_some() && page.end() != after;
+        let goes_on =
+            |page: &&Arc<FeedPage>| page.offset_of(after).is_some() && page.end() != after;
         // Pages that were read for different cursors overlap, so the nearest may end too soon.
         let near = self.pages.range(..=after.position).rev().take(8);
-        let at_head = || (after == self.head).then(|| Arc::new(FeedPage { after, deliveries: Vec::new() }));
+        let at_head =
+            || (after == self.head).then(|| Arc::new(FeedPage { after, deliveries: Vec::new() }));
         near.map(|(_, page)| page).find(goes_on).cloned().or_else(at_head)
     }
 
@@ -62,9 +64,9 @@ impl Cache {
     }
 
     fn evict(&mut self) {
-        while let Some((_, position, bytes)) =
-            self.arrivals.pop_front_if(|(at, ..)| self.bytes > MOST_CACHED_BYTES || at.elapsed() > MOST_CACHED_AGE)
-        {
+        while let Some((_, position, bytes)) = self.arrivals.pop_front_if(|(at, ..)| {
+            self.bytes > MOST_CACHED_BYTES || at.elapsed() > MOST_CACHED_AGE
+        }) {
             self.pages.remove(&position);
             self.bytes -= bytes;
         }
@@ -126,12 +128,19 @@ impl Archive for RecordArchive {
             return Ok(page);
         }
         self.reads.fetch_add(1, Relaxed);
-        let page = self.store.page(after, PAGE_EVENTS).await?.map(|page| FeedPage::new(&page, None));
+        let page =
+            self.store.page(after, PAGE_EVENTS).await?.map(|page| FeedPage::new(&page, None));
         Ok(page.inspect(|page| self.cache.lock().insert(page)))
     }
 
-    fn state(&self, filter: &Filter, grant: Arc<Grant>, at: Option<Cursor>) -> Box<dyn StateReader> {
-        let is_wanted = |event: &crate::Event| filter.runs.is_empty() || filter.runs.contains(&event.run);
+    fn state(
+        &self,
+        filter: &Filter,
+        grant: Arc<Grant>,
+        at: Option<Cursor>,
+    ) -> Box<dyn StateReader> {
+        let is_wanted =
+            |event: &crate::Event| filter.runs.is_empty() || filter.runs.contains(&event.run);
         // Before the record is read: an event moves from the writer to the record, never back.
         let pending = if at.is_none() { self.writer.pending(is_wanted) } else { Vec::new() };
         let reads = self.state_reads.clone();

@@ -31,7 +31,8 @@ struct Follower {
 impl Core {
     pub(super) async fn follow_log(self: Arc<Self>, mut appended: broadcast::Receiver<Arc<Page>>) {
         let bell = Notify::new();
-        let mut follower = Follower { core: self.clone(), awaited: VecDeque::new(), awaited_bytes: 0 };
+        let mut follower =
+            Follower { core: self.clone(), awaited: VecDeque::new(), awaited_bytes: 0 };
         let follow = async {
             loop {
                 let own = tokio::select! {
@@ -113,8 +114,9 @@ impl Follower {
 
     fn repair(&mut self) {
         let now = Instant::now();
-        while let Some((_, outcome)) =
-            self.awaited.pop_front_if(|(due, _)| *due <= now || self.awaited_bytes > MOST_AWAITED_BYTES)
+        while let Some((_, outcome)) = self
+            .awaited
+            .pop_front_if(|(due, _)| *due <= now || self.awaited_bytes > MOST_AWAITED_BYTES)
         {
             self.awaited_bytes -= outcome.weight();
             if self.core.put_on_live_feed(outcome) {

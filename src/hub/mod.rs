@@ -27,6 +27,7 @@ use self::archive::RecordArchive;
 use self::gate::Gate;
 use self::handlers::Handlers;
 use self::status::Counts;
+use crate::SetupError;
 use crate::bus::receiver::{Inbox, Receiver, Reception};
 use crate::bus::sender::{Route, Sender};
 use crate::bus::{Topic, Transport};
@@ -38,7 +39,6 @@ use crate::fanout::{self, Archive, Engine};
 use crate::hook::{Outlet, Receipt};
 use crate::queue::Capacity;
 use crate::record::{Accepted, Cancellation, Refusal, Store, StoreError, Writer};
-use crate::SetupError;
 
 /// How long a hub that is stopping goes on writing and sending.
 const FLUSH_DEADLINE: Duration = Duration::from_secs(10);
@@ -90,9 +90,11 @@ impl Core {
         let appended = store.appended();
         let bounds = store.bounds().await.map_err(|error| SetupError::Record(error.to_string()))?;
         let cancellations = broadcast::Sender::new(4096);
-        let writer = Writer::new(store.clone(), options.queue, options.lease, cancellations.clone());
+        let writer =
+            Writer::new(store.clone(), options.queue, options.lease, cancellations.clone());
         let archive = RecordArchive::new(store.clone(), writer.clone(), bounds.head);
-        let (engine, shards) = Engine::new(options.fanout, &(archive.clone() as Arc<dyn Archive>), bounds.head);
+        let (engine, shards) =
+            Engine::new(options.fanout, &(archive.clone() as Arc<dyn Archive>), bounds.head);
         let core = Arc::new(Self {
             options,
             store,
@@ -139,7 +141,9 @@ impl Core {
             cancellations: self.cancellations.clone(),
         }));
         let (limits, reception) = (self.options.reading, reception.clone());
-        self.spawn(Receiver { own, limits, reception, inbox: self.clone() }.run(transport, Topic::Events));
+        self.spawn(
+            Receiver { own, limits, reception, inbox: self.clone() }.run(transport, Topic::Events),
+        );
         let (sender, mut cancellations) = (sender.clone(), self.cancellations.subscribe());
         self.spawn(async move {
             loop {
@@ -174,7 +178,11 @@ impl Core {
         tokio::spawn(work).await.map_err(stopped)?
     }
 
-    pub(crate) async fn cancel(&self, run: &str, grant: &Grant) -> Result<Cancellation, StoreError> {
+    pub(crate) async fn cancel(
+        &self,
+        run: &str,
+        grant: &Grant,
+    ) -> Result<Cancellation, StoreError> {
         let cancellation = self.store.request_cancellation(run, grant).await?;
         if cancellation == Cancellation::Requested {
             let _ = self.cancellations.send(run.into());
@@ -199,7 +207,9 @@ impl Core {
     }
 
     fn put_on_bus(&self, message: Message) {
-        if let Some(bus) = self.bus.as_ref().filter(|_| message.is_worth_broadcasting_once_recorded()) {
+        if let Some(bus) =
+            self.bus.as_ref().filter(|_| message.is_worth_broadcasting_once_recorded())
+        {
             bus.sender.send(message);
         }
     }

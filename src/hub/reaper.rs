@@ -25,7 +25,8 @@ impl Core {
             (last_round, shed_heartbeats) = (now, shed);
             self.gate.lock().age(now);
             let unbroken = Some(Hearing { since: attentive_since, until: now });
-            let Some(bus) = self.bus.as_ref().map_or(unbroken, |bus| bus.reception.hearing()) else {
+            let Some(bus) = self.bus.as_ref().map_or(unbroken, |bus| bus.reception.hearing())
+            else {
                 continue;
             };
             if self.judge(Hearing { since: bus.since.max(attentive_since), ..bus }).await.is_err() {
@@ -47,7 +48,8 @@ impl Core {
             for verdict in &verdicts {
                 let cause = verdict.event.failure_exception().unwrap_or_default();
                 tracing::warn!(run = ?verdict.event.run, cause, "a run has gone silent, and is failed");
-                let count = if cause == "Stale" { &self.counts.stale } else { &self.counts.worker_lost };
+                let count =
+                    if cause == "Stale" { &self.counts.stale } else { &self.counts.worker_lost };
                 count.fetch_add(1, Relaxed);
             }
             if verdicts.is_empty() {

@@ -41,7 +41,8 @@ impl RunStates {
         at: Option<Cursor>,
         pending: Vec<Arc<Event>>,
     ) -> Self {
-        let mut by_id: BTreeMap<_, _> = filter.runs.iter().map(|run| (run.clone(), Vec::new())).collect();
+        let mut by_id: BTreeMap<_, _> =
+            filter.runs.iter().map(|run| (run.clone(), Vec::new())).collect();
         for event in pending {
             by_id.entry(event.run.clone()).or_default().push(event);
         }
@@ -53,13 +54,15 @@ impl RunStates {
             limit: RUNS_AT_ONCE,
             ..RunQuery::default()
         });
-        let (through, to_look_up) = (at.map_or(i64::MAX, |at| at.position), by_id.keys().cloned().collect());
+        let (through, to_look_up) =
+            (at.map_or(i64::MAX, |at| at.position), by_id.keys().cloned().collect());
         Self { store, reads, grant, through, by_id, to_look_up, listing, are_named }
     }
 
     async fn look_up(&self, runs: &[Text]) -> Result<Vec<Arc<Event>>, StoreError> {
         let mut unknown: BTreeSet<_> = runs.iter().cloned().collect();
-        let mut query = RunQuery { runs: unknown.clone(), limit: runs.len(), ..RunQuery::default() };
+        let mut query =
+            RunQuery { runs: unknown.clone(), limit: runs.len(), ..RunQuery::default() };
         let mut states = Vec::new();
         loop {
             // The engine holds each event to the subscriber's grant.
@@ -114,7 +117,9 @@ impl StateReader for RunStates {
             return Ok(Some(events));
         };
         let (page, mut events) = (self.store.runs(query, &self.grant).await?, Vec::new());
-        for run in page.items.into_iter().filter(|run| !self.by_id.contains_key(&run.row.external_id)) {
+        for run in
+            page.items.into_iter().filter(|run| !self.by_id.contains_key(&run.row.external_id))
+        {
             events.extend(self.recorded(run).await?.into_events(false));
         }
         let next = |query| Some(RunQuery { before: Some(page.next?), ..query });
@@ -138,7 +143,11 @@ impl RunState {
     }
 
     fn has(&self, event: &Event) -> bool {
-        self.story.iter().chain(&self.progress).chain(&self.ending).any(|known| known.id == event.id)
+        self.story
+            .iter()
+            .chain(&self.progress)
+            .chain(&self.ending)
+            .any(|known| known.id == event.id)
     }
 
     /// Does with a pending event what the record will, unless that has it by now.

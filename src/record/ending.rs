@@ -31,7 +31,8 @@ pub(crate) enum Cancellation {
 
 impl Silence {
     fn overdue_runs(self, now: Sql) -> Sql {
-        let millis = |duration: Duration| i64::try_from(duration.as_millis()).unwrap_or(i64::MAX / 2);
+        let millis =
+            |duration: Duration| i64::try_from(duration.as_millis()).unwrap_or(i64::MAX / 2);
         let may_call_stale = self.heard_for >= self.default_lease.min(self.stale_after);
         sql!(
             "FROM runs r WHERE r.state = 'InProgress'

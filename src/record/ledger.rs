@@ -105,7 +105,8 @@ impl Ledger {
         self.changed.entry(event.run.clone()).or_insert(stored_tags);
         self.seen.insert(identity, tx.now);
         let (run_id, slot) = (row.id, slot_of(&event, position));
-        let filing = Filing { run_id, identity_key: identity.key, slot, is_news: placement.is_news() };
+        let filing =
+            Filing { run_id, identity_key: identity.key, slot, is_news: placement.is_news() };
         Some(tx.append(event, Some(filing)))
     }
 

@@ -35,20 +35,26 @@ impl Store {
         let found = connection.first(sql!(select, cursor.position), |row| {
             let horizon = Cursor { position: row.int(0)?, stamp: row.int(1)? };
             let head = Cursor { position: row.int(2)?, stamp: row.int(3)? };
-            let is_kept = cursor.position > horizon.position && row.get::<Option<i64>>(4)? == Some(cursor.stamp);
+            let is_kept = cursor.position > horizon.position
+                && row.get::<Option<i64>>(4)? == Some(cursor.stamp);
             Ok((Bounds { horizon, head }, cursor == horizon || is_kept))
         });
         found.await?.ok_or_else(|| StoreError::Data("the table `meta` is empty".into()))
     }
 
     /// Up to `limit` events after a cursor. `None` if it is expired, or not of this record.
-    pub(crate) async fn page(&self, after: Cursor, limit: usize) -> Result<Option<Page>, StoreError> {
+    pub(crate) async fn page(
+        &self,
+        after: Cursor,
+        limit: usize,
+    ) -> Result<Option<Page>, StoreError> {
         let (bounds, is_valid) = self.locate(after).await?;
         let mut page = Page { after, entries: Vec::new() };
         if !is_valid || after == bounds.head {
             return Ok(is_valid.then_some(page));
         }
-        let select = "SELECT pos, stamp, is_news, body FROM events WHERE pos > ? ORDER BY pos LIMIT ?";
+        let select =
+            "SELECT pos, stamp, is_news, body FROM events WHERE pos > ? ORDER BY pos LIMIT ?";
         let (mut connection, mut bytes) = (self.read().await?, 0);
         let scan = connection.scan(sql!(select, after.position, limit), |row| {
             let cursor = Cursor { position: row.int(0)?, stamp: row.int(1)? };
@@ -100,6 +106,9 @@ fn readable(body: &str) -> Arc<Event> {
     read_stored(body).unwrap_or_else(|error| {
         tracing::warn!(%error, "skipped a recorded event that this version cannot read");
         let (none, kind) = (crate::event::Text::default, crate::EventType::Progress);
-        Arc::new(Event { unlisted: true, ..Event::new(none(), kind, none(), none(), Default::default()) })
+        Arc::new(Event {
+            unlisted: true,
+            ..Event::new(none(), kind, none(), none(), Default::default())
+        })
     })
 }

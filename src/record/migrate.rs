@@ -26,7 +26,10 @@ macro_rules! migration {
     };
 }
 
-const MIGRATIONS: [Migration; SCHEMA_VERSION as usize] = [migration!("0001_record", oldest_user: 1)];
+const MIGRATIONS: [Migration; SCHEMA_VERSION as usize] =
+    [migration!("0001_record", oldest_user: 1)];
+
+const EMBEDDED: &str = "record.sqlite";
 
 /// Covers a database that is still starting, and another hub that is creating the same file.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -35,7 +38,7 @@ impl Store {
     pub(crate) async fn open(url: Option<&str>, data_dir: &Path) -> Result<Self, SetupError> {
         let store = match url {
             Some(url) => Self::lazy(url, true)?,
-            None => Self::sqlite_at(&data_dir.join("record.sqlite")),
+            None => Self::sqlite_at(&data_dir.join(EMBEDDED)),
         };
         let (began, mut pauses) = (Instant::now(), Pauses::new());
         loop {
@@ -49,8 +52,12 @@ impl Store {
     }
 
     /// The version of the schema at `url`, or 0 if there is none. It changes nothing.
-    pub(crate) async fn probe(url: &str) -> Result<i64, SetupError> {
-        let store = Self::lazy(url, false)?;
+    pub(crate) async fn probe(url: Option<&str>, data_dir: &Path) -> Result<i64, SetupError> {
+        let store = match url {
+            Some(url) => Self::lazy(url, false)?,
+            None if data_dir.join(EMBEDDED).exists() => Self::sqlite_at(&data_dir.join(EMBEDDED)),
+            None => return Ok(0),
+        };
         let version = async { usable_version(&mut store.read().await?).await };
         version.await.map_err(|error| SetupError::Record(error.to_string()))
     }
@@ -81,14 +88,19 @@ async fn upgrade(connection: &mut Connection) -> Result<(), StoreError> {
             .await?;
     }
     let from = usable_version(connection).await?;
-    for (migration, version) in MIGRATIONS.iter().zip(1_i64..).filter(|(_, version)| *version > from) {
+    for (migration, version) in
+        MIGRATIONS.iter().zip(1_i64..).filter(|(_, version)| *version > from)
+    {
         let script = if connection.is_postgres() { migration.postgres } else { migration.sqlite };
         connection.script(script).await?;
         if version == 1 {
             let stamp = random_stamp();
-            connection.execute(sql!("INSERT INTO meta VALUES (0, 0, 0, ?, 0, ?, 0)", stamp, stamp)).await?;
+            connection
+                .execute(sql!("INSERT INTO meta VALUES (0, 0, 0, ?, 0, ?, 0)", stamp, stamp))
+                .await?;
         }
-        let note = sql!("UPDATE meta SET version = ?, oldest_user = ?", version, migration.oldest_user);
+        let note =
+            sql!("UPDATE meta SET version = ?, oldest_user = ?", version, migration.oldest_user);
         connection.execute(note).await?;
     }
     connection.end("COMMIT").await
@@ -103,7 +115,8 @@ async fn usable_version(connection: &mut Connection) -> Result<i64, StoreError> 
     if tables.is_empty() {
         return Ok(0);
     }
-    let foreign = || StoreError::Data("it holds another program's tables; name an empty one".into());
+    let foreign =
+        || StoreError::Data("it holds another program's tables; name an empty one".into());
     if !["meta", "events", "runs"].iter().all(|ours| tables.iter().any(|table| table == ours)) {
         return Err(foreign());
     }

@@ -11,7 +11,8 @@ impl Store {
     /// Takes one small step. Returns whether there may be more to do.
     pub(crate) async fn purge(&self, retention: Duration) -> Result<bool, StoreError> {
         let mut tx = self.begin().await?;
-        let cutoff = tx.now.saturating_sub(i64::try_from(retention.as_millis()).unwrap_or(i64::MAX));
+        let cutoff =
+            tx.now.saturating_sub(i64::try_from(retention.as_millis()).unwrap_or(i64::MAX));
         let more = advance_horizon(&mut tx, cutoff).await?
             | purge_runs(&mut tx).await?
             | purge_stray_logs(&mut tx, cutoff).await?;
@@ -24,13 +25,18 @@ impl Store {
 async fn advance_horizon(tx: &mut Transaction, cutoff: i64) -> Result<bool, StoreError> {
     let next = "SELECT pos, stamp, recorded_at FROM events
         WHERE pos > (SELECT horizon FROM meta) ORDER BY pos LIMIT ?";
-    let next = tx.connection.all(sql!(next, BATCH), |row| Ok((row.int(0)?, row.int(1)?, row.int(2)?)));
+    let next =
+        tx.connection.all(sql!(next, BATCH), |row| Ok((row.int(0)?, row.int(1)?, row.int(2)?)));
     let old: Vec<_> = next.await?.into_iter().take_while(|&(.., at)| at < cutoff).collect();
     if let (Some(&(first, ..)), Some(&(last, stamp, _))) = (old.first(), old.last()) {
         let statements = [
             sql!("UPDATE meta SET horizon = ?, horizon_stamp = ?", last, stamp),
             // The sum keeps the planner on the primary key.
-            sql!("DELETE FROM events WHERE pos BETWEEN ? AND ? AND run_id + 0 IS NULL", first, last),
+            sql!(
+                "DELETE FROM events WHERE pos BETWEEN ? AND ? AND run_id + 0 IS NULL",
+                first,
+                last
+            ),
         ];
         tx.connection.execute_all(statements).await?;
     }
@@ -43,7 +49,8 @@ async fn purge_runs(tx: &mut Transaction) -> Result<bool, StoreError> {
         WHERE id <= (SELECT horizon FROM meta) AND last_pos <= (SELECT horizon FROM meta)
         AND state <> 'InProgress' ORDER BY id LIMIT 256";
     let read = |row: &super::sql::Row| Ok((Param::from(row.int(0)?), Param::from(row.text(1)?)));
-    let (ids, names): (Vec<_>, Vec<_>) = tx.connection.all(sql!(select), read).await?.into_iter().unzip();
+    let (ids, names): (Vec<_>, Vec<_>) =
+        tx.connection.all(sql!(select), read).await?.into_iter().unzip();
     if ids.is_empty() {
         return Ok(false);
     }

@@ -50,7 +50,10 @@ impl Store {
     }
 
     /// The latest step events of the current attempt, with their positions in the log.
-    pub(crate) async fn recent_steps(&self, run: &RunRow) -> Result<Vec<(i64, Arc<Event>)>, StoreError> {
+    pub(crate) async fn recent_steps(
+        &self,
+        run: &RunRow,
+    ) -> Result<Vec<(i64, Arc<Event>)>, StoreError> {
         let attempt = i64::from(run.course.attempt);
         let select = "SELECT pos, body FROM events WHERE run_id = ? AND slot >= ? AND slot < ?
             ORDER BY slot DESC LIMIT ?";
@@ -91,7 +94,8 @@ impl Store {
             last_slot = slot;
         }
         // A step whose end was lost cannot have outlived its attempt.
-        for junction in items.iter_mut().filter(|junction| junction.state == TrainState::InProgress) {
+        for junction in items.iter_mut().filter(|junction| junction.state == TrainState::InProgress)
+        {
             let is_current = junction.attempt == Some(run.course.attempt);
             junction.state = if is_current { run.course.phase.state() } else { TrainState::Failed };
         }
@@ -105,7 +109,8 @@ impl Store {
         after: i64,
         limit: usize,
     ) -> Result<Vec<(i64, StoredLine)>, StoreError> {
-        let select = "SELECT id, body FROM logs WHERE external_id = ? AND id > ? ORDER BY id LIMIT ?";
+        let select =
+            "SELECT id, body FROM logs WHERE external_id = ? AND id > ? ORDER BY id LIMIT ?";
         let select = sql!(select, &run.external_id, after, limit);
         self.read().await?.all(select, |row| Ok((row.int(0)?, row.json(1)?))).await
     }
@@ -133,7 +138,9 @@ impl Store {
 
 /// Without positions, an end belongs to the latest open step of its name.
 fn is_open_twin(known: &Junction, ending: &Junction) -> bool {
-    known.state == TrainState::InProgress && known.name == ending.name && known.attempt == ending.attempt
+    known.state == TrainState::InProgress
+        && known.name == ending.name
+        && known.attempt == ending.attempt
 }
 
 /// The first end stands, whichever of the start and the end came first.

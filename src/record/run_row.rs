@@ -141,12 +141,15 @@ impl RunRow {
         match event.kind {
             EventType::Started => {
                 (self.start_pos, self.started_us) = (position, Some(at));
-                self.lease_ms = lease_ms.filter(|_| self.end_pos.is_none()).unwrap_or(self.lease_ms);
+                self.lease_ms =
+                    lease_ms.filter(|_| self.end_pos.is_none()).unwrap_or(self.lease_ms);
                 self.duration_us = self.ended_at.map(|ended| (ended * 1000 - at).max(0));
             }
             EventType::Progress => self.progress_pos = Some(position),
             // Whoever makes the next attempt holds the lease only if this says so.
-            EventType::Retrying => (self.end_pos, self.lease_ms) = (Some(position), lease_ms.unwrap_or(0)),
+            EventType::Retrying => {
+                (self.end_pos, self.lease_ms) = (Some(position), lease_ms.unwrap_or(0))
+            }
             kind if kind.is_outcome() => {
                 (self.end_pos, self.ended_at) = (Some(position), Some(event.timestamp.millis()));
                 self.duration_us = self.started_us.map(|started| (at - started).max(0));

@@ -68,7 +68,10 @@ impl RunQuery {
         let is_pinned = !self.runs.is_empty() || !self.parents.is_empty() || grant.runs.is_some();
         let (mut sql, id) = match asked.or(granted).filter(|_| !is_pinned) {
             Some(label) => (
-                sql!("SELECT r.id FROM run_tags t CROSS JOIN runs r WHERE r.id = t.run_id AND t.label = ?", label),
+                sql!(
+                    "SELECT r.id FROM run_tags t CROSS JOIN runs r WHERE r.id = t.run_id AND t.label = ?",
+                    label
+                ),
                 "t.run_id",
             ),
             None => (sql!("SELECT r.id FROM runs r WHERE 1 = 1"), "r.id"),
@@ -87,7 +90,8 @@ impl RunQuery {
             sql = sql.with(state, []).list(self.states.iter().map(|state| state.name()));
         }
         if !self.tags.is_empty() {
-            let tagged = "AND EXISTS (SELECT 1 FROM run_tags f WHERE f.run_id = r.id AND f.label IN";
+            let tagged =
+                "AND EXISTS (SELECT 1 FROM run_tags f WHERE f.run_id = r.id AND f.label IN";
             sql = sql.with(tagged, []).list(&self.tags).with(")", []);
         }
         if let Some(text) = &self.search {
@@ -139,7 +143,11 @@ impl Store {
     }
 
     /// `None` also for a run that the grant does not cover.
-    pub(crate) async fn run(&self, id: &str, grant: &Grant) -> Result<Option<StoredRun>, StoreError> {
+    pub(crate) async fn run(
+        &self,
+        id: &str,
+        grant: &Grant,
+    ) -> Result<Option<StoredRun>, StoreError> {
         let query = RunQuery { runs: [id.into()].into(), limit: 1, ..RunQuery::default() };
         Ok(self.runs(&query, grant).await?.items.pop())
     }

@@ -171,7 +171,10 @@ impl Row {
         self.get(column)
     }
 
-    pub(super) fn json<T: serde::de::DeserializeOwned>(&self, column: usize) -> Result<T, StoreError> {
+    pub(super) fn json<T: serde::de::DeserializeOwned>(
+        &self,
+        column: usize,
+    ) -> Result<T, StoreError> {
         Ok(serde_json::from_str(self.text(column)?)?)
     }
 }
@@ -238,13 +241,17 @@ impl Connection {
                     let arguments = Sql::arguments::<SqliteArguments>(sql.params)?;
                     let query = sqlx::query_with(AssertSqlSafe(sql.text), arguments);
                     let mut rows = query.fetch(&mut **connection);
-                    while let Some(row) = rows.try_next().await? && each(Row::Sqlite(row))? {}
+                    while let Some(row) = rows.try_next().await?
+                        && each(Row::Sqlite(row))?
+                    {}
                 }
                 Pooled::Postgres(connection) => {
                     let arguments = Sql::arguments::<PgArguments>(sql.params)?;
                     let query = sqlx::query_with(AssertSqlSafe(numbered(&sql.text)), arguments);
                     let mut rows = query.fetch(&mut **connection);
-                    while let Some(row) = rows.try_next().await? && each(Row::Postgres(row))? {}
+                    while let Some(row) = rows.try_next().await?
+                        && each(Row::Postgres(row))?
+                    {}
                 }
             }
             Ok::<_, StoreError>(())

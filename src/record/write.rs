@@ -133,9 +133,16 @@ impl Batch {
             match (message, *identity) {
                 (Message::Event(event), Some((run, identity))) => {
                     let event = Event::clone(event);
-                    accepted.entries.extend(self.ledger.record(&mut self.tx, event, identity, is_owed));
+                    accepted.entries.extend(self.ledger.record(
+                        &mut self.tx,
+                        event,
+                        identity,
+                        is_owed,
+                    ));
                     let row = self.ledger.runs.get(run).filter(|row| row.course.phase.is_open());
-                    accepted.cancel.extend(row.filter(|row| row.cancel_requested).map(|_| run.clone()));
+                    accepted
+                        .cancel
+                        .extend(row.filter(|row| row.cancel_requested).map(|_| run.clone()));
                 }
                 (Message::Log(line), Some((_, identity))) => self.take_line(line, identity)?,
                 (Message::Manifest(manifest), _) => {
@@ -154,13 +161,15 @@ impl Batch {
         let mut copies: HashMap<Text, (Text, Course)> = HashMap::default();
         for message in messages {
             let current = |run: &Text| {
-                let stored = || self.ledger.runs.get(run).map(|r| (r.train.clone(), r.course.clone()));
+                let stored =
+                    || self.ledger.runs.get(run).map(|r| (r.train.clone(), r.course.clone()));
                 copies.get(run).cloned().or_else(stored)
             };
             let covers = |run: &Text, (train, course): &(Text, Course)| {
                 grant.covers_run(run, train, course.tags.as_ref())
             };
-            let refused = |run: &Text| format!("the token does not allow publishing to the run {run:?}");
+            let refused =
+                |run: &Text| format!("the token does not allow publishing to the run {run:?}");
             match message {
                 Message::Event(event) => {
                     let (before, mut event) = (current(&event.run), Event::clone(event));
@@ -174,7 +183,9 @@ impl Batch {
                     }
                     copies.insert(event.run, (event.train, course));
                 }
-                Message::Log(line) if !current(&line.run).is_some_and(|run| covers(&line.run, &run)) => {
+                Message::Log(line)
+                    if !current(&line.run).is_some_and(|run| covers(&line.run, &run)) =>
+                {
                     return Err(refused(&line.run));
                 }
                 Message::Manifest(manifest) if !grant.covers_train(&manifest.train_name) => {
@@ -195,23 +206,31 @@ impl Batch {
             let LogLine { timestamp, level, target, message, run, .. } = line.clone();
             let body = serde_json::to_string(&StoredLine { timestamp, level, target, message })?;
             let id = self.tx.log_head;
-            self.lines.push([id.into(), (&run).into(), identity.key.into(), now.into(), body.into()]);
+            self.lines.push([
+                id.into(),
+                (&run).into(),
+                identity.key.into(),
+                now.into(),
+                body.into(),
+            ]);
         }
         Ok(())
     }
 
     async fn save(&mut self) -> Result<(), StoreError> {
         self.ledger.save(&mut self.tx).await?;
-        let manifests = self.manifests.iter().map(|(train, manifest)| {
-            Ok([train.into(), serde_json::to_string(manifest)?.into()])
-        });
+        let manifests = self
+            .manifests
+            .iter()
+            .map(|(train, manifest)| Ok([train.into(), serde_json::to_string(manifest)?.into()]));
         let statements = Sql::for_rows(
             "INSERT INTO manifests (train, body) VALUES",
             manifests.collect::<Result<_, StoreError>>()?,
             "ON CONFLICT (train) DO UPDATE SET body = excluded.body",
         );
         let insert = "INSERT INTO logs (id, external_id, identity_key, recorded_at, body) VALUES";
-        let statements = statements.chain(Sql::for_rows(insert, std::mem::take(&mut self.lines), ""));
+        let statements =
+            statements.chain(Sql::for_rows(insert, std::mem::take(&mut self.lines), ""));
         self.tx.connection.execute_all(statements).await
     }
 }
@@ -235,7 +254,8 @@ async fn renew_leases(
     let tail = submission.grant.map(covered_by).unwrap_or_default();
     let tail = tail.with("RETURNING external_id, cancel_requested", []);
     for sql in Sql::for_lists(update, named.into_iter().map(Param::from).collect(), tail) {
-        let rows = tx.connection.all(sql, |row| Ok((Text::from(row.text(0)?), row.flag(1)?))).await?;
+        let rows =
+            tx.connection.all(sql, |row| Ok((Text::from(row.text(0)?), row.flag(1)?))).await?;
         for (run, is_asked_to_stop) in rows {
             accepted.cancel.extend(is_asked_to_stop.then(|| run.clone()));
             accepted.renewed.push(run);

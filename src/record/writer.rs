@@ -101,7 +101,8 @@ impl Writer {
 
     fn enqueue(&self, message: Message, committed: Option<oneshot::Sender<()>>) {
         // A run's last progress goes before its ending, after which it would be refused.
-        let is_ending = |event: &&Arc<Event>| event.kind.is_outcome() || event.kind == EventType::Retrying;
+        let is_ending =
+            |event: &&Arc<Event>| event.kind.is_outcome() || event.kind == EventType::Retrying;
         if let Some(ending) = message.event().filter(is_ending) {
             let mut progress = self.progress.lock();
             if let Some(last) = progress.take_replaceable(ending.progress_key()) {
@@ -313,7 +314,8 @@ impl Writer {
     /// Finds what the database will never take, so that it cannot hold up the rest for ever.
     async fn write_apart(&self, submissions: &[Submission<'_>]) -> Result<Results, StoreError> {
         let mut results = vec![Ok(Accepted::default())];
-        let singles = submissions[0].messages.chunks(1).map(|messages| Submission { messages, grant: None });
+        let singles =
+            submissions[0].messages.chunks(1).map(|messages| Submission { messages, grant: None });
         for submission in singles.chain(submissions[1..].iter().copied()).collect::<Vec<_>>() {
             match (self.write(&[submission]).await, submission.grant) {
                 (Err(error @ StoreError::Unavailable(_)), _) => return Err(error),

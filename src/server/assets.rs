@@ -36,7 +36,10 @@ pub(super) fn file(name: &str, headers: &HeaderMap) -> Result<Response, Problem>
     })
 }
 
-pub(super) async fn dashboard(OriginalUri(uri): OriginalUri, headers: HeaderMap) -> Result<Response, Problem> {
+pub(super) async fn dashboard(
+    OriginalUri(uri): OriginalUri,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
     // The page's links are relative, so under a prefix it needs an address within that.
     match uri.path().rsplit('/').next() {
         Some("" | "index.html") | None => file("index.html", &headers),

@@ -24,9 +24,17 @@ impl Budget {
     }
 
     /// `setting` names the limit.
-    pub(super) async fn read(&self, body: Body, most: usize, setting: &str) -> Result<WholeBody<'_>, Problem> {
+    pub(super) async fn read(
+        &self,
+        body: Body,
+        most: usize,
+        setting: &str,
+    ) -> Result<WholeBody<'_>, Problem> {
         let too_large = || {
-            Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {most} bytes ({setting})"))
+            Problem::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                format!("the body is over {most} bytes ({setting})"),
+            )
         };
         if body.size_hint().lower() > most as u64 {
             return Err(too_large());
@@ -34,13 +42,15 @@ impl Budget {
         let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
         let mut permits: Option<SemaphorePermit> = None;
         while let Some(chunk) = chunks.next().await {
-            let chunk = chunk.map_err(|error| Problem::bad_request(format!("the body was cut off: {error}")))?;
+            let chunk = chunk
+                .map_err(|error| Problem::bad_request(format!("the body was cut off: {error}")))?;
             if bytes.len() + chunk.len() > most {
                 return Err(too_large());
             }
             let more = ((bytes.len() + chunk.len()) >> 10) - (bytes.len() >> 10);
             let more = self.0.try_acquire_many(u32::try_from(more).unwrap_or(u32::MAX));
-            let mut more = more.map_err(|_| Problem::unavailable("too many bodies are being read; try again"))?;
+            let mut more = more
+                .map_err(|_| Problem::unavailable("too many bodies are being read; try again"))?;
             permits.take().into_iter().for_each(|earlier| more.merge(earlier));
             permits = Some(more);
             bytes.extend_from_slice(&chunk);
@@ -49,7 +59,10 @@ impl Budget {
     }
 
     /// For the small bodies that configure something.
-    pub(super) async fn json<T: serde::de::DeserializeOwned>(&self, body: Body) -> Result<T, Problem> {
+    pub(super) async fn json<T: serde::de::DeserializeOwned>(
+        &self,
+        body: Body,
+    ) -> Result<T, Problem> {
         let body = self.read(body, 1 << 20, "a fixed limit").await?;
         parse_json(&body.bytes)
     }
@@ -60,7 +73,9 @@ pub(super) fn without_bom(bytes: &[u8]) -> &[u8] {
 }
 
 pub(super) fn parse_json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
-    let unreadable = |error: &dyn std::fmt::Display| Problem::bad_request(format!("the body cannot be read: {error}"));
+    let unreadable = |error: &dyn std::fmt::Display| {
+        Problem::bad_request(format!("the body cannot be read: {error}"))
+    };
     let mut json = serde_json::Deserializer::from_slice(without_bom(bytes));
     let value = serde_path_to_error::deserialize(&mut json).map_err(|error| unreadable(&error))?;
     json.end().map_err(|error| unreadable(&error))?;

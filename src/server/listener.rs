@@ -59,15 +59,28 @@ pub(crate) fn load_tls(cert: &Path, key: &Path) -> Result<TlsAcceptor, SetupErro
 }
 
 /// Serves until `stop`, and then lets the requests that are under way finish.
-pub(crate) async fn serve(app: &Arc<App>, listener: TcpListener, options: &Options, stop: CancellationToken) {
+pub(crate) async fn serve(
+    app: &Arc<App>,
+    listener: TcpListener,
+    options: &Options,
+    stop: CancellationToken,
+) {
     let descriptors = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
     let spare = descriptors.map_or(u64::MAX, |all| all - RESERVED_DESCRIPTORS.min(all / 2));
-    let places = Arc::new(Semaphore::new(spare.min(options.connections as u64).min(1 << 28) as usize));
+    let places =
+        Arc::new(Semaphore::new(spare.min(options.connections as u64).min(1 << 28) as usize));
     let (router, connections) = (app.router(), TaskTracker::new());
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         match (accepted, places.clone().try_acquire_owned()) {
             (Ok((stream, peer)), Ok(place)) => {
-                connections.spawn(converse(stream, peer, place, router.clone(), options.clone(), stop.clone()));
+                connections.spawn(converse(
+                    stream,
+                    peer,
+                    place,
+                    router.clone(),
+                    options.clone(),
+                    stop.clone(),
+                ));
             }
             (Ok((stream, _)), Err(_)) => {
                 app.access.refused_connections.fetch_add(1, Relaxed);
@@ -107,7 +120,9 @@ async fn converse(
     #[cfg(target_os = "linux")]
     socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(Duration::from_secs(60)))?;
     let io: Box<dyn Io> = match &options.tls {
-        Some(tls) => Box::new(Box::pin(tokio::time::timeout(options.headers, tls.accept(stream))).await??),
+        Some(tls) => {
+            Box::new(Box::pin(tokio::time::timeout(options.headers, tls.accept(stream))).await??)
+        }
         None => Box::new(stream),
     };
     let service = hyper::service::service_fn(move |mut request: hyper::Request<_>| {
@@ -136,17 +151,29 @@ pub(super) struct Socket {
 }
 
 impl AsyncRead for Socket {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         Pin::new(&mut self.io).poll_read(cx, buffer)
     }
 }
 
 impl AsyncWrite for Socket {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.io).poll_write(cx, bytes)
     }
 
-    fn poll_write_vectored(mut self: Pin<&mut Self>, cx: &mut Context, parts: &[io::IoSlice]) -> Poll<io::Result<usize>> {
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        parts: &[io::IoSlice],
+    ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.io).poll_write_vectored(cx, parts)
     }
 
@@ -169,7 +196,9 @@ impl AsyncWrite for Socket {
         let mut scrap = [std::mem::MaybeUninit::uninit(); 16 << 10];
         while deadline.as_mut().poll(cx).is_pending() {
             let mut scrap = ReadBuf::uninit(&mut scrap);
-            if ready!(Pin::new(&mut *io).poll_read(cx, &mut scrap)).is_err() || scrap.filled().is_empty() {
+            if ready!(Pin::new(&mut *io).poll_read(cx, &mut scrap)).is_err()
+                || scrap.filled().is_empty()
+            {
                 break;
             }
         }

@@ -21,7 +21,12 @@ impl Exposition {
     }
 
     /// A name that ends in `_total` is a counter. Each sample has its labels, in braces.
-    pub(super) fn family(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (String, impl Display)>) {
+    pub(super) fn family(
+        &mut self,
+        name: &str,
+        help: &str,
+        samples: impl IntoIterator<Item = (String, impl Display)>,
+    ) {
         self.describe(name, if name.ends_with("_total") { "counter" } else { "gauge" }, help);
         for (labels, value) in samples {
             let _ = writeln!(self.0, "trackside_{name}{labels} {value}");
@@ -39,12 +44,26 @@ impl Exposition {
         help: &str,
         samples: impl IntoIterator<Item = (&'static str, impl Display)>,
     ) {
-        self.family(name, help, samples.into_iter().map(|(of, value)| (format!("{{{label}=\"{of}\"}}"), value)));
+        self.family(
+            name,
+            help,
+            samples.into_iter().map(|(of, value)| (format!("{{{label}=\"{of}\"}}"), value)),
+        );
     }
 
     fn queues(&mut self, queues: &[QueueStatus]) {
-        self.by("queue", "queue_depth", "Messages waiting.", queues.iter().map(|it| (it.name, it.depth)));
-        self.by("queue", "queue_bytes", "Bytes waiting.", queues.iter().map(|it| (it.name, it.bytes)));
+        self.by(
+            "queue",
+            "queue_depth",
+            "Messages waiting.",
+            queues.iter().map(|it| (it.name, it.depth)),
+        );
+        self.by(
+            "queue",
+            "queue_bytes",
+            "Bytes waiting.",
+            queues.iter().map(|it| (it.name, it.bytes)),
+        );
         let shed = queues.iter().flat_map(|QueueStatus { name, shed, .. }| {
             [("step", shed.step), ("lifecycle", shed.lifecycle), ("outcome", shed.outcome)]
                 .map(|(rank, count)| (format!("{{queue=\"{name}\",rank=\"{rank}\"}}"), count))
@@ -54,34 +73,68 @@ impl Exposition {
 
     fn latency(&mut self, fanout: &Totals) {
         let (name, mut count) = ("delivery_latency_seconds", 0);
-        self.describe(name, "histogram", "For each write to a subscriber, how long its oldest event was in the hub.");
+        self.describe(
+            name,
+            "histogram",
+            "For each write to a subscriber, how long its oldest event was in the hub.",
+        );
         let bounds = LATENCY_BOUNDS.iter().map(f64::to_string).chain(["+Inf".into()]);
         for (bound, within) in bounds.zip(fanout.latencies) {
             count += within;
             let _ = writeln!(self.0, "trackside_{name}_bucket{{le=\"{bound}\"}} {count}");
         }
-        let _ = writeln!(self.0, "trackside_{name}_sum {}\ntrackside_{name}_count {count}", fanout.latency_seconds);
+        let _ = writeln!(
+            self.0,
+            "trackside_{name}_sum {}\ntrackside_{name}_count {count}",
+            fanout.latency_seconds
+        );
     }
 
     fn hub(&mut self, status: &Status) {
         let Status { bus, record, fanout, .. } = status;
         self.single("ready", "What /readyz says.", u8::from(status.ready));
-        self.by("protocol", "connections", "Open subscriber connections.", status.connections.clone());
+        self.by(
+            "protocol",
+            "connections",
+            "Open subscriber connections.",
+            status.connections.clone(),
+        );
         self.single("subscriptions", "Open subscriptions.", status.subscriptions);
         let closed = CloseReason::NAMES.into_iter().zip(fanout.closed);
         self.by("reason", "subscribers_closed_total", "Connections that the hub closed.", closed);
         self.single("events_total", "Events put on the live feed.", status.events);
-        self.single("duplicates_total", "Bus messages dropped as repeats or as out of date.", status.duplicates);
+        self.single(
+            "duplicates_total",
+            "Bus messages dropped as repeats or as out of date.",
+            status.duplicates,
+        );
         self.single("deliveries_total", "Events written to subscribers.", status.deliveries);
         self.single("bus_up", "Whether the hub is subscribed to the bus.", u8::from(bus.up));
-        self.single("bus_reconnects_total", "Times that the subscription came back.", bus.reconnects);
+        self.single(
+            "bus_reconnects_total",
+            "Times that the subscription came back.",
+            bus.reconnects,
+        );
         self.single("bus_unreadable_total", "Bus messages that were skipped.", bus.unreadable);
         self.single("record_up", "Whether the record can be used.", u8::from(record.up));
         self.single("record_lag_events", "Messages that wait to be recorded.", record.lag_events);
-        self.single("record_lag_seconds", "How long the current write has been tried.", record.lag_seconds);
-        self.single("record_feed_reads_total", "Pages read for subscribers that are behind.", status.feed_reads);
-        self.single("outcomes_repaired_total", "Outcomes that the bus lost and the record supplied.", status.repaired);
-        let lost = [("WorkerLost", status.lost_runs - status.stale_runs), ("Stale", status.stale_runs)];
+        self.single(
+            "record_lag_seconds",
+            "How long the current write has been tried.",
+            record.lag_seconds,
+        );
+        self.single(
+            "record_feed_reads_total",
+            "Pages read for subscribers that are behind.",
+            status.feed_reads,
+        );
+        self.single(
+            "outcomes_repaired_total",
+            "Outcomes that the bus lost and the record supplied.",
+            status.repaired,
+        );
+        let lost =
+            [("WorkerLost", status.lost_runs - status.stale_runs), ("Stale", status.stale_runs)];
         self.by("reason", "runs_lost_total", "Runs that this hub failed for their silence.", lost);
         self.queues(&status.queues);
         self.latency(fanout);

@@ -48,9 +48,16 @@ impl App {
         Arc::new(Self { core, access, graphql: graphql::Endpoint::new(limits), bodies })
     }
 
-    pub(crate) fn router(self: &Arc<Self>) -> Router {
-        let unknown = async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; /v1/openapi.json lists them");
-        let wrong_method = async || Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method");
+    pub(crate) fn router<S>(self: &Arc<Self>) -> Router<S> {
+        let unknown = async || {
+            Problem::new(
+                StatusCode::NOT_FOUND,
+                "there is no such route; /v1/openapi.json lists them",
+            )
+        };
+        let wrong_method = async || {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method")
+        };
         let routes = routes::all().into_iter();
         routes
             .fold(Router::new(), |router, route| router.route(route.path, route.guarded(self)))

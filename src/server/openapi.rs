@@ -46,8 +46,10 @@ const RUN: Parameter = Parameter("run", names, "A run's `externalId`");
 const TRAIN: Parameter = Parameter("train", names, "A train's name");
 const TAG: Parameter = Parameter("tag", names, "A tag, as `KEY:VALUE`");
 const OUTPUT: Parameter = Parameter("output", bool::json_schema, "`false` leaves outputs out");
-pub(super) const AFTER: Parameter = Parameter("after", String::json_schema, "Where the page before ended");
-pub(super) const MANUAL: Parameter = Parameter("manual", bool::json_schema, "Nothing is sent until the client asks");
+pub(super) const AFTER: Parameter =
+    Parameter("after", String::json_schema, "Where the page before ended");
+pub(super) const MANUAL: Parameter =
+    Parameter("manual", bool::json_schema, "Nothing is sent until the client asks");
 pub(super) const FILTERS: &[Parameter] = &[
     RUN,
     TRAIN,
@@ -58,7 +60,11 @@ pub(super) const FILTERS: &[Parameter] = &[
 ];
 pub(super) const FEED: &[Parameter] = &[
     Parameter("after", String::json_schema, "`start`, `now` or a cursor: the record feed"),
-    Parameter("snapshot", bool::json_schema, "A subscription starts with the state of each open run"),
+    Parameter(
+        "snapshot",
+        bool::json_schema,
+        "A subscription starts with the state of each open run",
+    ),
 ];
 pub(super) const RUN_FILTERS: &[Parameter] = &[
     RUN,
@@ -72,7 +78,11 @@ pub(super) const RUN_FILTERS: &[Parameter] = &[
 pub(super) const STATISTICS: &[Parameter] = &[
     TRAIN,
     Parameter("since", String::json_schema, "How far back to look; `24h` by default"),
-    Parameter("bucket", String::json_schema, "Adds figures for each span of this length, such as `1h`"),
+    Parameter(
+        "bucket",
+        String::json_schema,
+        "Adds figures for each span of this length, such as `1h`",
+    ),
 ];
 
 pub(super) fn limit<const MOST: usize>() -> Parameter {
@@ -90,7 +100,10 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
         json!({ "name": name, "in": "query", "description": description, "schema": schema(schemas) })
     });
     let parameters: Vec<_> = in_path.chain(in_query).collect();
-    let refusal = match route.path.starts_with("/artifactory/") || route.path.ends_with("/graphql") || route.path == "/readyz" {
+    let refusal = match route.path.starts_with("/artifactory/")
+        || route.path.ends_with("/graphql")
+        || route.path == "/readyz"
+    {
         true => Content::json::<Value>(),
         false => Content("application/problem+json", SchemaGenerator::subschema_for::<Problem>),
     };
@@ -98,7 +111,8 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     if let Some(content) = route.response {
         success["content"] = content.describe(schemas);
     }
-    let refusal = json!({ "description": "Refused, with the cause", "content": refusal.describe(schemas) });
+    let refusal =
+        json!({ "description": "Refused, with the cause", "content": refusal.describe(schemas) });
     let security = match route.need {
         Need::Nothing => json!([]),
         Need::Identity => json!([{ "token": [] }]),
@@ -112,18 +126,23 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
         "responses": { route.status.to_string(): success, "default": refusal },
     });
     if let Some(content) = route.request {
-        operation["requestBody"] = json!({ "required": true, "content": content.describe(schemas) });
+        operation["requestBody"] =
+            json!({ "required": true, "content": content.describe(schemas) });
     }
     operation
 }
 
 pub(super) fn document() -> Value {
-    let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
+    let settings = SchemaSettings::draft2020_12()
+        .with(|it| it.definitions_path = "/components/schemas".into());
     let mut schemas = settings.into_generator();
     let mut paths = BTreeMap::<_, BTreeMap<_, _>>::new();
     for route in routes::all() {
         let method = route.method.as_str().to_lowercase();
-        paths.entry(route.path.replace('*', "")).or_default().insert(method, operation(&route, &mut schemas));
+        paths
+            .entry(route.path.replace('*', ""))
+            .or_default()
+            .insert(method, operation(&route, &mut schemas));
     }
     json!({
         "openapi": "3.1.0",
@@ -159,7 +178,10 @@ mod tests {
                 std::fs::write(&path, &made).unwrap();
             }
             let is_current = std::fs::read_to_string(&path).is_ok_and(|stored| stored == made);
-            assert!(is_current, "schema/{name} is out of date; run `UPDATE_SCHEMA=1 cargo test schema`");
+            assert!(
+                is_current,
+                "schema/{name} is out of date; run `UPDATE_SCHEMA=1 cargo test schema`"
+            );
         }
     }
 }

@@ -71,10 +71,14 @@ impl IntoResponse for Problem {
         let mut response = (status, json).into_response();
         let advice = match status {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, "1")),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+                Some((RETRY_AFTER, "1"))
+            }
             _ => None,
         };
-        response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+            .headers_mut()
+            .extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
         response.extensions_mut().insert(self);
         response
     }
@@ -83,7 +87,9 @@ impl IntoResponse for Problem {
 pub(super) async fn in_the_route_s_format(request: Request, next: Next) -> Response {
     let is_artifactory = request.uri().path().starts_with("/artifactory/");
     let mut response = next.run(request).await;
-    if is_artifactory && let Some(Problem { status, detail, .. }) = response.extensions_mut().remove() {
+    if is_artifactory
+        && let Some(Problem { status, detail, .. }) = response.extensions_mut().remove()
+    {
         let errors = serde_json::json!({ "errors": [{ "status": status, "message": detail }] });
         *response.body_mut() = errors.to_string().into();
         response.headers_mut().remove(CONTENT_LENGTH);

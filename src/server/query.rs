@@ -31,7 +31,11 @@ impl<S: Sync> FromRequestParts<S> for Query {
 
 impl Query {
     pub(super) fn of(uri: &Uri) -> Self {
-        Self(url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect())
+        Self(
+            url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes())
+                .into_owned()
+                .collect(),
+        )
     }
 
     pub(super) fn add(&mut self, key: &str, values: impl IntoIterator<Item = impl ToString>) {
@@ -69,13 +73,16 @@ impl Query {
 
     pub(super) fn limit(&self, usual: usize, most: usize) -> Result<usize, Problem> {
         let within = |text: &str| text.parse().ok().filter(|limit| (1..=most).contains(limit));
-        let limit = self.parsed("limit", |text| within(text).ok_or(format!("it must be from 1 to {most}")));
+        let limit =
+            self.parsed("limit", |text| within(text).ok_or(format!("it must be from 1 to {most}")));
         Ok(limit?.unwrap_or(usual))
     }
 
     pub(super) fn names(&self, key: &str, limits: &ReadLimits) -> Result<BTreeSet<Text>, Problem> {
         if self.all(key).count() > MOST_ALTERNATIVES {
-            return Err(Problem::bad_request(format!("`{key}` has over {MOST_ALTERNATIVES} values")));
+            return Err(Problem::bad_request(format!(
+                "`{key}` has over {MOST_ALTERNATIVES} values"
+            )));
         }
         let checked = |name: &str| limits.check_name(key, name).map(|()| name.into());
         self.all(key).map(checked).collect::<Result<_, _>>().map_err(Problem::bad_request)
@@ -85,7 +92,10 @@ impl Query {
         if self.all("tag").any(|tag| !tag.contains(':')) {
             return Err(Problem::bad_request("`tag` must be KEY:VALUE"));
         }
-        self.names("tag", &ReadLimits { name: limits.name.saturating_mul(2).saturating_add(1), ..*limits })
+        self.names(
+            "tag",
+            &ReadLimits { name: limits.name.saturating_mul(2).saturating_add(1), ..*limits },
+        )
     }
 
     pub(super) fn wanted(&self, limits: &ReadLimits) -> Result<Wanted, Problem> {

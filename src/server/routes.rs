@@ -42,12 +42,25 @@ pub(super) fn route<T: 'static>(
     let method: Method = method.parse().unwrap_or_default();
     let handler = on(MethodFilter::try_from(method.clone()).unwrap_or(MethodFilter::GET), handler);
     let parameters = Vec::new();
-    Route { method, path, need, summary, parameters, request: None, status: 200, response: None, handler }
+    Route {
+        method,
+        path,
+        need,
+        summary,
+        parameters,
+        request: None,
+        status: 200,
+        response: None,
+        handler,
+    }
 }
 
 impl Route {
     pub(super) fn guarded(self, app: &Arc<App>) -> MethodRouter<Arc<App>> {
-        self.handler.route_layer(axum::middleware::from_fn_with_state((app.clone(), self.need), access::guard))
+        self.handler.route_layer(axum::middleware::from_fn_with_state(
+            (app.clone(), self.need),
+            access::guard,
+        ))
     }
 
     pub(super) fn query(mut self, parameters: &[Parameter]) -> Self {

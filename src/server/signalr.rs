@@ -12,7 +12,9 @@ use super::query::Query;
 use super::{App, Problem, Shared, upgrade};
 use crate::event::write::View;
 use crate::event::{Text, members};
-use crate::fanout::{CloseReason, Delivery, Dialect, Encoded, Form, Link, Notice, Protocol, Wanted};
+use crate::fanout::{
+    CloseReason, Delivery, Dialect, Encoded, Form, Link, Notice, Protocol, Wanted,
+};
 
 const RECORD_END: &str = "\u{1e}";
 const INVOCATION: u8 = 1;
@@ -76,7 +78,11 @@ pub(super) async fn negotiate(State(app): Shared, query: Query) -> Result<Json<V
     })))
 }
 
-pub(super) async fn open(State(app): Shared, query: Query, request: Request) -> Result<Response, Problem> {
+pub(super) async fn open(
+    State(app): Shared,
+    query: Query,
+    request: Request,
+) -> Result<Response, Problem> {
     let wanted = query.wanted(&app.core.options.reading)?;
     let protocol = Arc::new(Handshake { app: app.clone(), wanted });
     upgrade::accept(&app, request, Dialect::SignalR, protocol, |_| {})
@@ -134,13 +140,18 @@ struct Said {
 impl Protocol for Open {
     fn message(self: Arc<Self>, text: &str, link: &mut Link) {
         for text in text.split_inclusive(RECORD_END) {
-            let said = text.strip_suffix(RECORD_END).and_then(|json| serde_json::from_str::<Said>(json).ok());
+            let said = text
+                .strip_suffix(RECORD_END)
+                .and_then(|json| serde_json::from_str::<Said>(json).ok());
             let Some(Said { r#type, invocation_id, target, arguments }) = said else {
                 return link.close(&CloseReason::Violation(1002, "a record cannot be read".into()));
             };
-            let mut completion = invocation_id.map(|id| json!({ "type": COMPLETION, "invocationId": id }));
+            let mut completion =
+                invocation_id.map(|id| json!({ "type": COMPLETION, "invocationId": id }));
             match (r#type, &arguments[..]) {
-                (INVOCATION, [Value::String(token)]) if target.eq_ignore_ascii_case("Authenticate") => {
+                (INVOCATION, [Value::String(token)])
+                    if target.eq_ignore_ascii_case("Authenticate") =>
+                {
                     self.0.clone().authenticate_in_place(link, token.clone(), |link| {
                         completion.into_iter().for_each(|done| link.send(record(&done)));
                     });

@@ -18,7 +18,9 @@ use super::{Problem, Shared, upgrade};
 use crate::event::Text;
 use crate::event::cursor::Cursor;
 use crate::event::write::View;
-use crate::fanout::{CloseReason, Delivery, Dialect, Encoded, Form, Link, Newcomer, Notice, Protocol};
+use crate::fanout::{
+    CloseReason, Delivery, Dialect, Encoded, Form, Link, Newcomer, Notice, Protocol,
+};
 
 /// How many writes may be on their way to the socket before it counts as blocked.
 const WRITES_AHEAD: usize = 2;
@@ -61,7 +63,11 @@ impl Protocol for Stream {
     }
 }
 
-pub(super) async fn open(State(app): Shared, mut query: Query, request: Request) -> Result<Response, Problem> {
+pub(super) async fn open(
+    State(app): Shared,
+    mut query: Query,
+    request: Request,
+) -> Result<Response, Problem> {
     let last_id = request.headers().get("last-event-id").filter(|id| !id.is_empty());
     query.add("after", last_id.map(|id| String::from_utf8_lossy(id.as_bytes())));
     let wanted = query.wanted(&app.core.options.reading)?;
@@ -70,7 +76,8 @@ pub(super) async fn open(State(app): Shared, mut query: Query, request: Request)
         Err(_) if app.core.is_stopping() => (None, None),
         admitted => admitted?,
     };
-    let ((writes, mut written), (is_read, reader_gone)) = (mpsc::channel(WRITES_AHEAD), oneshot::channel());
+    let ((writes, mut written), (is_read, reader_gone)) =
+        (mpsc::channel(WRITES_AHEAD), oneshot::channel());
     let io = Box::new(Pipe { writes: PollSender::new(writes), reader_gone });
     let (dialect, protocol) = (Dialect::Sse, STREAM.clone());
     let newcomer = Newcomer { io, unread: Vec::new(), place: None, dialect, protocol, pass, seat };
@@ -98,14 +105,23 @@ struct Pipe {
 }
 
 impl AsyncRead for Pipe {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, _: &mut ReadBuf) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        _: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         Pin::new(&mut self.reader_gone).poll(cx).map(|_| Ok(()))
     }
 }
 
 impl AsyncWrite for Pipe {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        let sent = ready!(self.writes.poll_reserve(cx)).and_then(|()| self.writes.send_item(Bytes::copy_from_slice(bytes)));
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        let sent = ready!(self.writes.poll_reserve(cx))
+            .and_then(|()| self.writes.send_item(Bytes::copy_from_slice(bytes)));
         Poll::Ready(sent.map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into()))
     }
 

@@ -19,7 +19,10 @@ use crate::fanout::{Dialect, Io, Link, Newcomer, Protocol, Seat};
 
 /// Whether a header that is a list has this among its items.
 pub(super) fn lists(headers: &HeaderMap, name: HeaderName, item: &str) -> bool {
-    let mut items = headers.get_all(name).into_iter().flat_map(|value| value.to_str().unwrap_or_default().split(','));
+    let mut items = headers
+        .get_all(name)
+        .into_iter()
+        .flat_map(|value| value.to_str().unwrap_or_default().split(','));
     items.any(|listed| listed.trim().eq_ignore_ascii_case(item))
 }
 
@@ -28,13 +31,17 @@ pub(super) fn is_requested(headers: &HeaderMap) -> bool {
 }
 
 /// The credential that a subscriber's request came with, and its place under the limit.
-pub(super) fn admit(app: &App, request: &Request) -> Result<(Option<Arc<Pass>>, Option<Seat>), Problem> {
+pub(super) fn admit(
+    app: &App,
+    request: &Request,
+) -> Result<(Option<Arc<Pass>>, Option<Seat>), Problem> {
     if app.core.is_stopping() {
         return Err(Problem::unavailable("the hub is restarting; connect again"));
     }
     let pass = request.extensions().get::<Arc<Pass>>().cloned();
     let seat = pass.as_deref().map(|pass| app.access.seat(pass)).transpose();
-    let seat = seat.map_err(|reason| Problem::new(StatusCode::TOO_MANY_REQUESTS, reason.message()))?;
+    let seat =
+        seat.map_err(|reason| Problem::new(StatusCode::TOO_MANY_REQUESTS, reason.message()))?;
     Ok((pass, seat.flatten()))
 }
 
@@ -49,13 +56,17 @@ pub(super) fn accept(
     let is_handshake = is_requested(headers)
         && lists(headers, CONNECTION, "upgrade")
         && lists(headers, SEC_WEBSOCKET_VERSION, "13");
-    let Some((upgrade, key)) = upgrade.zip(headers.get(SEC_WEBSOCKET_KEY)).filter(|_| is_handshake) else {
-        return Err(Problem::bad_request("this route takes a WebSocket (version 13) over HTTP/1.1"));
+    let Some((upgrade, key)) = upgrade.zip(headers.get(SEC_WEBSOCKET_KEY)).filter(|_| is_handshake)
+    else {
+        return Err(Problem::bad_request(
+            "this route takes a WebSocket (version 13) over HTTP/1.1",
+        ));
     };
     let ((pass, seat), core) = (admit(app, &request)?, app.core.clone());
     tokio::spawn(async move {
         let Ok(upgraded) = upgrade.await else { return };
-        let (io, unread, place): (Box<dyn Io>, _, _) = match upgraded.downcast::<TokioIo<Socket>>() {
+        let (io, unread, place): (Box<dyn Io>, _, _) = match upgraded.downcast::<TokioIo<Socket>>()
+        {
             Ok(parts) => {
                 let Socket { io, place, .. } = parts.io.into_inner();
                 (io, parts.read_buf.to_vec(), Some(place))
@@ -63,7 +74,9 @@ pub(super) fn accept(
             // The router is mounted in another program's server.
             Err(upgraded) => (Box::new(TokioIo::new(upgraded)), Vec::new(), None),
         };
-        core.engine.attach(Newcomer { io, unread, place, dialect, protocol, pass, seat }, opened).await;
+        core.engine
+            .attach(Newcomer { io, unread, place, dialect, protocol, pass, seat }, opened)
+            .await;
     });
     let proof = [(SEC_WEBSOCKET_ACCEPT, derive_accept_key(key.as_bytes()))];
     let switch = [(CONNECTION, "upgrade"), (UPGRADE, "websocket")];

@@ -11,7 +11,9 @@ use super::{App, Problem, Shared, access, upgrade};
 use crate::event::Text;
 use crate::event::pass::Pass;
 use crate::event::write::View;
-use crate::fanout::{CloseReason, Delivery, Dialect, Encoded, Form, Link, Notice, Protocol, Refused};
+use crate::fanout::{
+    CloseReason, Delivery, Dialect, Encoded, Form, Link, Notice, Protocol, Refused,
+};
 
 static PLAIN: LazyLock<Arc<dyn Form>> = LazyLock::new(|| Arc::new(Plain("ws".into())));
 
@@ -50,7 +52,11 @@ fn refuse(link: &mut Link, id: Option<&str>, code: &str, message: &str) {
     link.send(written(Notice::Error { code, message }, id));
 }
 
-pub(super) async fn open(State(app): Shared, query: Query, request: Request) -> Result<Response, Problem> {
+pub(super) async fn open(
+    State(app): Shared,
+    query: Query,
+    request: Request,
+) -> Result<Response, Problem> {
     let is_manual = query.flag("manual")?.unwrap_or(false);
     let is_handshaking = request.extensions().get::<Arc<Pass>>().is_none();
     if is_handshaking && !is_manual {
@@ -90,20 +96,33 @@ enum Said {
 impl Protocol for Socket {
     fn message(self: Arc<Self>, text: &str, link: &mut Link) {
         match serde_json::from_str(text) {
-            Ok(Said::Auth { token }) => self.app.clone().authenticate_in_place(link, token, move |link| {
-                link.switch_to(Arc::new(Self { app: self.app.clone(), is_handshaking: false, ..*self }));
-                link.send(written(Notice::Authenticated, None));
-            }),
+            Ok(Said::Auth { token }) => {
+                self.app.clone().authenticate_in_place(link, token, move |link| {
+                    link.switch_to(Arc::new(Self {
+                        app: self.app.clone(),
+                        is_handshaking: false,
+                        ..*self
+                    }));
+                    link.send(written(Notice::Authenticated, None));
+                })
+            }
             Ok(Said::Ping) => link.send(written(Notice::Pong, None)),
             Ok(_) if !self.is_manual => {
-                refuse(link, None, "bad_message", "to manage subscriptions, connect with manual=true");
+                refuse(
+                    link,
+                    None,
+                    "bad_message",
+                    "to manage subscriptions, connect with manual=true",
+                );
             }
             Ok(Said::Subscribe { id, keys }) => self.subscribe(link, &id, &keys),
             Ok(Said::Unsubscribe { id }) => {
                 link.unsubscribe(&id);
                 link.send(written(Notice::Unsubscribed, Some(&id)));
             }
-            Err(error) => refuse(link, None, "bad_message", &format!("the message cannot be read: {error}")),
+            Err(error) => {
+                refuse(link, None, "bad_message", &format!("the message cannot be read: {error}"))
+            }
         }
     }
 
@@ -117,10 +136,18 @@ impl Protocol for Socket {
 }
 
 impl Socket {
-    fn subscribe(&self, link: &mut Link, id: &str, keys: &serde_json::Map<String, serde_json::Value>) {
+    fn subscribe(
+        &self,
+        link: &mut Link,
+        id: &str,
+        keys: &serde_json::Map<String, serde_json::Value>,
+    ) {
         let limits = &self.app.core.options.reading;
         if let Err(error) = limits.check_name("id", id) {
             return refuse(link, None, "bad_message", &error.0);
+        }
+        if let Some(Err(problem)) = link.pass().map(|pass| self.app.access.count_request(&pass)) {
+            return refuse(link, Some(id), "too_many_requests", &problem.detail);
         }
         let wanted = match as_query(keys).and_then(|query| query.wanted(limits)) {
             Ok(wanted) => wanted,
@@ -129,7 +156,8 @@ impl Socket {
         let (code, message) = match link.subscribe(Some(id), wanted, PLAIN.clone()) {
             Ok(()) => return,
             Err(Refused::Unauthorized) => {
-                return link.close(&CloseReason::TokenRefused("send `auth` with a token first".into()));
+                return link
+                    .close(&CloseReason::TokenRefused("send `auth` with a token first".into()));
             }
             Err(refused @ Refused::DuplicateId) => ("duplicate_id", refused.to_string()),
             Err(refused @ Refused::TooMany(_)) => ("too_many_subscriptions", refused.to_string()),
@@ -145,16 +173,22 @@ fn as_query(keys: &serde_json::Map<String, serde_json::Value>) -> Result<Query, 
     let mut query = Query::default();
     for (key, value) in keys.iter().filter(|(_, value)| !value.is_null()) {
         if !KEYS.contains(&key.as_str()) {
-            return Err(Problem::bad_request(format!("unknown key {key:?}; use {}", KEYS.join(", "))));
+            return Err(Problem::bad_request(format!(
+                "unknown key {key:?}; use {}",
+                KEYS.join(", ")
+            )));
         }
         let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         let texts = values.iter().map(|value| match value {
             Value::String(text) => Some(text.clone()),
-            Value::Bool(flag) if ["snapshot", "output"].contains(&key.as_str()) => Some(flag.to_string()),
+            Value::Bool(flag) if ["snapshot", "output"].contains(&key.as_str()) => {
+                Some(flag.to_string())
+            }
             _ => None,
         });
         let texts = texts.collect::<Option<Vec<_>>>().filter(|texts| !texts.is_empty());
-        let wrong = || Problem::bad_request(format!("`{key}` must be a text, or a list of one or more"));
+        let wrong =
+            || Problem::bad_request(format!("`{key}` must be a text, or a list of one or more"));
         query.add(if key == "types" { "type" } else { key }, texts.ok_or_else(wrong)?);
     }
     Ok(query)

@@ -8,7 +8,7 @@ use super::Worker;
 use super::host::Host;
 use crate::bus::Destination;
 use crate::event::{HostInfo, Manifest};
-use crate::hook::{AnyHook, Hook, OutputRules, Outlet};
+use crate::hook::{AnyHook, Hook, Outlet, OutputRules};
 use crate::queue::Capacity;
 use crate::{Bus, SetupError};
 
@@ -18,7 +18,7 @@ use crate::{Bus, SetupError};
 pub struct WorkerBuilder {
     pub(super) bus: Option<Bus>,
     pub(super) database: Option<String>,
-    pub(crate) remote_hub: Option<Result<Arc<dyn Destination>, SetupError>>,
+    pub(super) remote_hub: Option<Result<Arc<dyn Destination>, SetupError>>,
     pub(crate) local_hub: Option<Arc<dyn Outlet>>,
     /// Each with the train that it is for, if it is not for all.
     pub(super) hooks: Vec<(Option<String>, Arc<dyn AnyHook>)>,
@@ -27,7 +27,9 @@ pub struct WorkerBuilder {
     pub(super) manifests: Vec<Manifest>,
     pub(super) host: HostInfo,
     pub(super) queue: Capacity,
-    pub(super) lease: Duration,
+    pub(super) lease: Option<Duration>,
+    /// The `runs.lease` of the hub in this process.
+    pub(crate) hub_lease: Option<Duration>,
     pub(super) drain_timeout: Duration,
 }
 
@@ -50,7 +52,8 @@ impl Default for WorkerBuilder {
                 environment: None,
             },
             queue: Capacity { items: 8192, bytes: 16 << 20 },
-            lease: Duration::from_secs(15),
+            lease: None,
+            hub_lease: None,
             drain_timeout: Duration::from_secs(5),
         }
     }
@@ -73,6 +76,22 @@ impl WorkerBuilder {
     #[cfg(feature = "record")]
     pub fn database(self, url: impl Into<String>) -> Self {
         Self { database: Some(url.into()), ..self }
+    }
+
+    /// Reports to the hub at this URL, which records and broadcasts. Sending goes on in the
+    /// background until the hub has acknowledged. For a token, use [`Self::client`].
+    #[cfg(feature = "client")]
+    pub fn hub_url(self, url: impl AsRef<str>) -> Self {
+        Self {
+            remote_hub: Some(crate::Client::new(url).map(|client| Arc::new(client) as _)),
+            ..self
+        }
+    }
+
+    /// Like [`Self::hub_url`], with the client's URL and token.
+    #[cfg(feature = "client")]
+    pub fn client(self, client: crate::Client) -> Self {
+        Self { remote_hub: Some(client.detached().map(|client| Arc::new(client) as _)), ..self }
     }
 
     /// Adds a hook for all trains. Hooks run in the order in which they are added.
@@ -138,7 +157,7 @@ impl WorkerBuilder {
     /// How long the worker may be silent before hubs fail its runs as `WorkerLost`. It is renewed
     /// at a third of this. The default is 15 s.
     pub fn lease(self, lease: Duration) -> Self {
-        Self { lease, ..self }
+        Self { lease: Some(lease), ..self }
     }
 
     /// How long [`Worker::shutdown`] goes on sending. The default is 5 s.
@@ -152,6 +171,10 @@ impl WorkerBuilder {
         Host::start(self).map(Worker)
     }
 
+    pub(super) fn lease_in_force(&self) -> Duration {
+        self.lease.or(self.hub_lease).unwrap_or(Duration::from_secs(15))
+    }
+
     fn check(&self) -> Result<(), SetupError> {
         let has_links = self.bus.is_some() || self.database.is_some();
         let places = [has_links, self.remote_hub.is_some(), self.local_hub.is_some()];
@@ -162,11 +185,14 @@ impl WorkerBuilder {
         if self.queue.items == 0 || self.queue.bytes < 4096 {
             return Err(SetupError::setting("queue", "it must hold an event, and 4 KiB"));
         }
-        if !(Duration::from_millis(100)..=Duration::from_secs(86_400)).contains(&self.lease) {
+        if !(Duration::from_millis(100)..=Duration::from_secs(86_400))
+            .contains(&self.lease_in_force())
+        {
             return Err(SetupError::setting("lease", "it must be from 100 ms to a day"));
         }
         let limits = crate::event::read::ReadLimits::DEFAULT;
-        let trains = self.manifests.iter().map(|manifest| ("trainName", Some(&manifest.train_name)));
+        let trains =
+            self.manifests.iter().map(|manifest| ("trainName", Some(&manifest.train_name)));
         let host = [("executor", &self.host.executor), ("environment", &self.host.environment)];
         for (key, name) in trains.chain(host.map(|(key, name)| (key, name.as_ref()))) {
             let checked = name.map_or(Ok(()), |name| limits.check_name(key, name));

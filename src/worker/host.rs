@@ -16,7 +16,7 @@ use super::links::Links;
 use super::{ShutdownReport, WorkerBuilder};
 use crate::SetupError;
 use crate::event::{HostInfo, Manifest, Message, Text};
-use crate::hook::{HookRunner, OutputRules, Outlet};
+use crate::hook::{HookRunner, Outlet, OutputRules};
 
 /// Manifests cross a bus that may lose them, so they are sent again now and then.
 const MANIFEST_INTERVAL: Duration = Duration::from_secs(300);
@@ -60,6 +60,7 @@ impl Host {
             HookRunner(all.chain(own).map(|(_, hook)| hook.clone()).collect())
         };
         let trains = setup.hooks.iter().filter_map(|(train, _)| train.as_ref());
+        let lease = setup.lease_in_force();
         let random = uuid::Uuid::new_v4().simple().to_string();
         let host = Arc::new(Self {
             outlet,
@@ -69,7 +70,7 @@ impl Host {
             rules: setup.rules,
             unlisted: setup.unlisted,
             info: Arc::new(setup.host),
-            lease: setup.lease,
+            lease,
             drain_timeout: setup.drain_timeout,
             open: DashMap::new(),
             runtime: runtime.clone(),
@@ -80,7 +81,11 @@ impl Host {
             _stop_when_dropped: stop_when_dropped,
         });
         host.register(&setup.manifests);
-        runtime.spawn(Self::attend(Arc::downgrade(&host), host.outlet.cancellations(), setup.manifests));
+        runtime.spawn(Self::attend(
+            Arc::downgrade(&host),
+            host.outlet.cancellations(),
+            setup.manifests,
+        ));
         Ok(host)
     }
 
@@ -158,7 +163,11 @@ impl Host {
             if let Some(run) = cancelled {
                 let named = host.open.iter().filter(|open| open.0 == run);
                 // Collected first, so that no run is woken while the map is locked.
-                named.map(|open| open.1.clone()).collect::<Vec<_>>().iter().for_each(|t| t.cancel());
+                named
+                    .map(|open| open.1.clone())
+                    .collect::<Vec<_>>()
+                    .iter()
+                    .for_each(|t| t.cancel());
                 continue;
             }
             let runs: Arc<[Text]> = host.open.iter().map(|open| open.0.clone()).collect();

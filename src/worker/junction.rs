@@ -27,7 +27,10 @@ impl<'a> OpenJunction<'a> {
         (open, started)
     }
 
-    pub(super) fn end<T>(&mut self, mut result: Result<T, Failure>) -> (Result<T, Failure>, Arc<Event>) {
+    pub(super) fn end<T>(
+        &mut self,
+        mut result: Result<T, Failure>,
+    ) -> (Result<T, Failure>, Arc<Event>) {
         self.has_ended = true;
         let (kind, exception) = match &mut result {
             Ok(_) => (EventType::JunctionCompleted, None),
@@ -45,7 +48,12 @@ impl<'a> OpenJunction<'a> {
         self.end::<()>(Err(Failure::named(exception, exception))).1
     }
 
-    fn report(&self, counters: &mut Counters, kind: EventType, exception: Option<Text>) -> Arc<Event> {
+    fn report(
+        &self,
+        counters: &mut Counters,
+        kind: EventType,
+        exception: Option<Text>,
+    ) -> Arc<Event> {
         let mut event = self.run.event(counters, kind);
         let ended_at = (kind != EventType::JunctionStarted).then_some(event.timestamp);
         event.junction = Some(Box::new(Junction {

@@ -50,7 +50,8 @@ impl Links {
             sender,
             #[cfg(feature = "record")]
             writer: setup.database.as_deref().map(Store::for_worker).transpose()?.map(|store| {
-                let writer = Writer::new(store, setup.queue, setup.lease, cancellations.clone());
+                let writer =
+                    Writer::new(store, setup.queue, setup.lease_in_force(), cancellations.clone());
                 tokio::spawn(writer.clone().run());
                 writer
             }),
@@ -59,8 +60,8 @@ impl Links {
     }
 
     #[cfg(feature = "cli")]
-    pub(super) fn is_cut_off(&self) -> bool {
-        self.sender.as_deref().is_some_and(Sender::is_failing)
+    pub(super) fn cut_off_by(&self) -> Option<String> {
+        self.sender.as_ref()?.failure()
     }
 
     pub(super) async fn drained(&self) {

@@ -93,10 +93,10 @@ impl Worker {
         self.0.shutdown(deadline).await
     }
 
-    /// Whether the latest attempt to send failed.
+    /// Why the latest attempt to send failed, if it did.
     #[cfg(feature = "cli")]
-    pub(crate) fn is_cut_off(&self) -> bool {
-        self.0.links.as_ref().is_some_and(|links| links.is_cut_off())
+    pub(crate) fn cut_off_by(&self) -> Option<String> {
+        self.0.links.as_ref()?.cut_off_by()
     }
 }
 

@@ -13,9 +13,7 @@ use super::host::Host;
 use super::junction::OpenJunction;
 use super::{Failure, RunBuilder, RunError};
 use crate::event::read::shortened;
-use crate::event::{
-    Event, EventType, LogLevel, LogLine, Message, Progress, Tags, Text, Timestamp,
-};
+use crate::event::{Event, EventType, LogLevel, LogLine, Message, Progress, Tags, Text, Timestamp};
 use crate::hook::HookRunner;
 
 /// How long a run waits for its start or its outcome to be committed.
@@ -102,7 +100,8 @@ impl Run {
         let mut counters = self.0.counters.lock();
         if !counters.has_ended {
             let mut event = self.event(&mut counters, EventType::Progress);
-            event.progress = Some(Progress { done: done.into(), total: total.map(Into::into), message });
+            event.progress =
+                Some(Progress { done: done.into(), total: total.map(Into::into), message });
             self.0.host.outlet.send(Message::Event(Arc::new(event)));
         }
     }
@@ -121,6 +120,18 @@ impl Run {
             target: target.map(valid_name),
             message: shortened(message),
         })));
+    }
+
+    /// Uploads a file to a repository of the client's hub, and lists it with this run.
+    #[cfg(feature = "client")]
+    pub async fn attach(
+        &self,
+        client: &crate::Client,
+        file: impl AsRef<std::path::Path>,
+        repo: impl AsRef<str>,
+        path: impl AsRef<str>,
+    ) -> Result<(), crate::ClientError> {
+        client.attach(self.id(), file.as_ref(), repo.as_ref(), path.as_ref()).await
     }
 
     /// Prepares a run that has this one as its parent. It inherits the tags and the trace

@@ -8,9 +8,15 @@ use redis::{Client, ConnectionInfo, IntoConnectionInfo, ProtocolVersion, RedisRe
 
 pub(super) enum Address {
     Single(ConnectionInfo),
-    Sentinel { sentinels: Rotation, master: String, node: Box<SentinelNodeConnectionInfo> },
+    Sentinel {
+        sentinels: Rotation,
+        master: String,
+        node: Box<SentinelNodeConnectionInfo>,
+    },
     /// A cluster carries a plain PUBLISH to all its nodes, so any living one will do.
-    Cluster { nodes: Rotation },
+    Cluster {
+        nodes: Rotation,
+    },
 }
 
 /// Each attempt begins with the next server, so that a frozen one cannot stop them all.

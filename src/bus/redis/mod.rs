@@ -81,7 +81,8 @@ impl Redis {
                 Ok::<_, Infallible>(())
             }
         };
-        let mut connection = self.open(AsyncConnectionConfig::new().set_push_sender(on_push)).await?;
+        let mut connection =
+            self.open(AsyncConnectionConfig::new().set_push_sender(on_push)).await?;
         let subscribe = connection.inner.subscribe(topic.channel(&self.channel));
         within(self.patience, async { subscribe.await.map_err(LinkError::from) }).await?;
         loop {

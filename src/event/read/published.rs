@@ -100,7 +100,10 @@ fn optional(
     value: Option<Text>,
     limits: &ReadLimits,
 ) -> Result<Option<Text>, ReadError> {
-    value.filter(|text| !text.is_empty()).map(|text| required(field, Some(text), limits)).transpose()
+    value
+        .filter(|text| !text.is_empty())
+        .map(|text| required(field, Some(text), limits))
+        .transpose()
 }
 
 fn within(field: &str, value: Json, limits: &ReadLimits) -> Result<Json, ReadError> {
@@ -231,7 +234,8 @@ impl Published {
         event.input = self.input.map(|json| within("input", json, limits)).transpose()?;
         if source == Source::Hub {
             event.presumed = self.presumed.is_some();
-            event.state = self.train_state.and_then(|name| named(&name).ok()).unwrap_or(event.state);
+            event.state =
+                self.train_state.and_then(|name| named(&name).ok()).unwrap_or(event.state);
         }
         Ok(event)
     }

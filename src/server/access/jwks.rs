@@ -34,7 +34,10 @@ impl Jwks {
 
     fn known(&self, id: Option<&str>) -> Vec<DecodingKey> {
         let keys = self.keys.lock().clone();
-        keys.iter().filter(|(own, _)| id.is_none() || own.as_deref() == id).map(|(_, key)| key.clone()).collect()
+        keys.iter()
+            .filter(|(own, _)| id.is_none() || own.as_deref() == id)
+            .map(|(_, key)| key.clone())
+            .collect()
     }
 
     pub(super) async fn keys(&self, id: Option<&str>) -> Result<Vec<DecodingKey>, Problem> {
@@ -44,7 +47,10 @@ impl Jwks {
         }
         let mut fetched = self.fetched.lock().await;
         if fetched.is_none_or(|(at, _)| at < asked) && self.known(id).is_empty() {
-            tokio::time::sleep(fetched.map_or(Duration::ZERO, |(at, _)| LEAST_PAUSE.saturating_sub(at.elapsed()))).await;
+            tokio::time::sleep(
+                fetched.map_or(Duration::ZERO, |(at, _)| LEAST_PAUSE.saturating_sub(at.elapsed())),
+            )
+            .await;
             *fetched = Some((Instant::now(), self.fetch_and_log().await));
         }
         match (self.known(id), *fetched) {
@@ -53,6 +59,16 @@ impl Jwks {
             }
             (known, _) => Ok(known),
         }
+    }
+
+    /// For a provider that rotates without changing `kid`. Returns whether it fetched.
+    pub(super) async fn fetch_if_rested(&self) -> bool {
+        let Ok(mut fetched) = self.fetched.try_lock() else { return false };
+        let is_rested = fetched.is_none_or(|(at, _)| at.elapsed() >= LEAST_PAUSE);
+        if is_rested {
+            *fetched = Some((Instant::now(), self.fetch_and_log().await));
+        }
+        is_rested
     }
 
     pub(super) async fn keep_fresh(&self) {
@@ -75,7 +91,8 @@ impl Jwks {
         let request = self.client.get(self.url.clone()).timeout(Duration::from_secs(5));
         let response = request.send().await.and_then(reqwest::Response::error_for_status);
         let body = http::read_body(response.map_err(http::describe)?, 1 << 20).await?;
-        let set: Set = serde_json::from_slice(&body).map_err(|error| format!("it is not a key set: {error}"))?;
+        let set: Set = serde_json::from_slice(&body)
+            .map_err(|error| format!("it is not a key set: {error}"))?;
         // A key of an unknown kind must not spoil the others.
         let usable = set.keys.into_iter().filter_map(|key| {
             let key: Jwk = serde_json::from_value(key).ok()?;

@@ -86,7 +86,7 @@ pub(super) enum Need {
 pub(crate) struct Access {
     /// `None` without `auth` settings.
     verifier: Option<Verifier>,
-    api_keys: HashMap<[u8; 16], Arc<Pass>>,
+    api_keys: HashMap<[u8; 32], Arc<Pass>>,
     anyone: Arc<Pass>,
     site: Site,
     quotas: Quotas,
@@ -96,8 +96,15 @@ pub(crate) struct Access {
 }
 
 fn digest(credential: &str) -> [u8; 16] {
-    let digest = Sha256::digest(credential);
+    // Of a JWT, only what is signed counts: an ECDSA signature has two valid spellings.
+    let signed =
+        credential.rsplit_once('.').filter(|_| jsonwebtoken::decode_header(credential).is_ok());
+    let digest = Sha256::digest(signed.map_or(credential, |(signed, _)| signed));
     std::array::from_fn(|index| digest[index])
+}
+
+fn key_digest(key: &str) -> [u8; 32] {
+    Sha256::digest(key).into()
 }
 
 fn unauthorized(why: impl ToString) -> Problem {
@@ -115,16 +122,33 @@ pub(super) fn require(grant: &Grant, scope: Scope) -> Result<(), Problem> {
 
 impl Access {
     /// `own_url` is where other hubs reach this one.
-    pub(crate) fn new(options: &Options, quotas: Quotas, own_url: Option<&str>) -> Result<Self, SetupError> {
+    pub(crate) fn new(
+        options: &Options,
+        quotas: Quotas,
+        own_url: Option<&str>,
+    ) -> Result<Self, SetupError> {
+        if options.jwks_url.is_some() && options.audience.is_none() {
+            tracing::warn!(
+                "without auth.audience, tokens made for other applications are accepted"
+            );
+        }
         let mut api_keys = HashMap::new();
-        for ApiKey { name, key, scope, runs, trains, repos, tags } in options.api_keys.iter().cloned() {
+        for ApiKey { name, key, scope, runs, trains, repos, tags } in
+            options.api_keys.iter().cloned()
+        {
             key.check_length("auth.api_keys.key", 16)?;
-            if scope.trim().is_empty() || scope.split_whitespace().any(|name| Scope::named(name).is_none()) {
+            if scope.trim().is_empty()
+                || scope.split_whitespace().any(|name| Scope::named(name).is_none())
+            {
                 let problem = "it must list some of subscribe, publish, operate and admin";
                 return Err(SetupError::setting("auth.api_keys.scope", problem));
             }
-            let claims = Claims { scope, sub: Some(name), runs, trains, repos, tags, ..Claims::default() };
-            if api_keys.insert(digest(&key.0), Arc::new(claims.into_pass(digest(&key.0)))).is_some() {
+            let claims =
+                Claims { scope, sub: Some(name), runs, trains, repos, tags, ..Claims::default() };
+            if api_keys
+                .insert(key_digest(&key.0), Arc::new(claims.into_pass(digest(&key.0))))
+                .is_some()
+            {
                 return Err(SetupError::setting("auth.api_keys.key", "two keys are the same"));
             }
         }
@@ -140,6 +164,13 @@ impl Access {
         })
     }
 
+    /// For what a socket asks, which passes no guard.
+    pub(super) fn count_request(&self, pass: &Pass) -> Result<(), Problem> {
+        pass.subject
+            .as_ref()
+            .map_or(Ok(()), |subject| self.quotas.count_request(Some(subject), None))
+    }
+
     pub(super) fn is_on(&self) -> bool {
         self.verifier.is_some()
     }
@@ -150,13 +181,17 @@ impl Access {
         Some(self.verifier.as_ref()?.jwks.as_ref()?.fetch().await)
     }
 
-    pub(super) async fn identify(&self, credential: Option<&str>) -> Result<Option<Arc<Pass>>, Problem> {
+    pub(super) async fn identify(
+        &self,
+        credential: Option<&str>,
+    ) -> Result<Option<Arc<Pass>>, Problem> {
         let Some(verifier) = &self.verifier else { return Ok(Some(self.anyone.clone())) };
-        let Some(credential) = credential.map(without_scheme).filter(|text| !text.is_empty()) else {
+        let Some(credential) = credential.map(without_scheme).filter(|text| !text.is_empty())
+        else {
             return Ok(None);
         };
         let digest = digest(credential);
-        let pass = match self.api_keys.get(&digest) {
+        let pass = match self.api_keys.get(&key_digest(credential)) {
             Some(pass) => pass.clone(),
             None => Arc::new(verifier.verify(credential).await?.into_pass(digest)),
         };
@@ -168,12 +203,17 @@ impl Access {
 }
 
 fn without_scheme(credential: &str) -> &str {
-    let bearer = credential.trim().split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    let bearer = credential
+        .trim()
+        .split_once(' ')
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
     bearer.map_or(credential, |(_, token)| token).trim()
 }
 
 fn credential(request: &Request) -> Option<String> {
-    let header = |name: &str| Some(String::from_utf8_lossy(request.headers().get(name)?.as_bytes()).into_owned());
+    let header = |name: &str| {
+        Some(String::from_utf8_lossy(request.headers().get(name)?.as_bytes()).into_owned())
+    };
     let password = |authorization: &str| {
         let (scheme, encoded) = authorization.split_once(' ')?;
         let login = base64::engine::general_purpose::STANDARD.decode(encoded.trim()).ok()?;
@@ -200,7 +240,9 @@ pub(super) async fn guard(
             (None, Need::SubscribeSoon) => {}
             (None, _) => return Err(no_token()),
             (Some(pass), Need::Unnarrowed(_)) if pass.grant.is_narrowed() => {
-                return Err(Problem::forbidden("this is about the whole hub, and the token is narrowed"));
+                return Err(Problem::forbidden(
+                    "this is about the whole hub, and the token is narrowed",
+                ));
             }
             (Some(pass), _) => {
                 match need {

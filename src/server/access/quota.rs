@@ -28,16 +28,25 @@ pub(crate) struct Quotas {
 }
 
 impl Quotas {
-    pub(crate) fn new(requests_per_second: Option<NonZeroU32>, most_connections: Option<usize>) -> Self {
+    pub(crate) fn new(
+        requests_per_second: Option<NonZeroU32>,
+        most_connections: Option<usize>,
+    ) -> Self {
         let requests = requests_per_second.map(|rate| RateLimiter::keyed(Quota::per_second(rate)));
         Self { requests, most_connections, connections: Arc::default() }
     }
 
-    pub(super) fn count_request(&self, subject: Option<&Text>, peer: Option<IpAddr>) -> Result<(), Problem> {
+    pub(super) fn count_request(
+        &self,
+        subject: Option<&Text>,
+        peer: Option<IpAddr>,
+    ) -> Result<(), Problem> {
         let Some(requests) = &self.requests else { return Ok(()) };
         let caller = subject.cloned().map_or(Caller::Address(peer), Caller::Subject);
         let too_many = "too many requests (limits.requests_per_second)";
-        requests.check_key(&caller).map_err(|_| Problem::new(StatusCode::TOO_MANY_REQUESTS, too_many))
+        requests
+            .check_key(&caller)
+            .map_err(|_| Problem::new(StatusCode::TOO_MANY_REQUESTS, too_many))
     }
 
     pub(super) fn forget_idle_callers(&self) {
@@ -60,7 +69,9 @@ impl Access {
     /// `None` where there is no limit, or no subject.
     pub(in crate::server) fn seat(&self, pass: &Pass) -> Result<Option<Seat>, CloseReason> {
         let Quotas { most_connections, connections, .. } = &self.quotas;
-        let Some((subject, most)) = pass.subject.as_ref().zip(*most_connections) else { return Ok(None) };
+        let Some((subject, most)) = pass.subject.as_ref().zip(*most_connections) else {
+            return Ok(None);
+        };
         let mut count = connections.entry(subject.clone()).or_default();
         if *count >= most {
             self.refused_connections.fetch_add(1, Relaxed);

@@ -37,17 +37,23 @@ pub(super) fn covers(revoked: &Revocations, pass: &Pass) -> bool {
     !revoked.is_empty()
         && (when("token", Some(&hex::encode(pass.digest))).is_some()
             || when("jti", pass.jti.as_deref()).is_some()
-            || when("subject", pass.subject.as_deref()).is_some_and(|&at| pass.issued_at.is_none_or(|issued| issued <= at)))
+            || when("subject", pass.subject.as_deref())
+                .is_some_and(|&at| pass.issued_at.is_none_or(|issued| issued <= at)))
 }
 
-pub(in crate::server) async fn revoke(State(app): Shared, body: Body) -> Result<StatusCode, Problem> {
+pub(in crate::server) async fn revoke(
+    State(app): Shared,
+    body: Body,
+) -> Result<StatusCode, Problem> {
     let checked = |key: &str, name: String| {
         app.core.options.reading.check_name(key, &name).map_err(Problem::bad_request)?;
         Ok::<_, Problem>((format!("{key}:{name}"), None))
     };
     // The parser's own message could quote the token.
     let revocation = app.bodies.json(body).await.map_err(|problem| match problem.status {
-        400 => Problem::bad_request("the body must be an object with one text: `token`, `jti` or `subject`"),
+        400 => Problem::bad_request(
+            "the body must be an object with one text: `token`, `jti` or `subject`",
+        ),
         _ => problem,
     });
     let (name, keep_until) = match revocation? {
@@ -56,7 +62,10 @@ pub(in crate::server) async fn revoke(State(app): Shared, body: Body) -> Result<
             let claims = jsonwebtoken::dangerous::insecure_decode::<Claims>(token).ok();
             let expiry = claims.and_then(|token| token.claims.into_pass([0; 16]).expires_at);
             // A day more, for hubs whose clocks are behind the database's.
-            (format!("token:{}", hex::encode(digest(token))), expiry.map(|at| at.saturating_add(86_400_000)))
+            (
+                format!("token:{}", hex::encode(digest(token))),
+                expiry.map(|at| at.saturating_add(86_400_000)),
+            )
         }
         Revocation::Jti(id) => checked("jti", id)?,
         Revocation::Subject(subject) => checked("subject", subject)?,

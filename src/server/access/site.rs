@@ -24,15 +24,21 @@ impl Site {
             Ok(url) if url.has_host() && ["", "/"].contains(&url.path()) => {
                 Ok(url.as_str().trim_end_matches('/').to_owned())
             }
-            _ => Err(SetupError::setting("auth.allowed_origins", format!("{text:?} is not like https://app.example.com"))),
+            _ => Err(SetupError::setting(
+                "auth.allowed_origins",
+                format!("{text:?} is not like https://app.example.com"),
+            )),
         });
         let own = own_url.and_then(|url| Some(Url::parse(url).ok()?.host_str()?.to_owned()));
         let hosts = options.allowed_hosts.iter().chain(&own).map(|text| {
-            let unreadable = |_| SetupError::setting("auth.allowed_hosts", format!("{text:?} is not a host's name"));
+            let unreadable = |_| {
+                SetupError::setting("auth.allowed_hosts", format!("{text:?} is not a host's name"))
+            };
             Ok(text.parse::<Authority>().map_err(unreadable)?.host().to_ascii_lowercase())
         });
         // With tokens, a page that has rebound its name gains nothing.
-        let takes_any = options.allowed_hosts.is_empty() && (options.is_on() || options.allow_anonymous);
+        let takes_any =
+            options.allowed_hosts.is_empty() && (options.is_on() || options.allow_anonymous);
         Ok(Self {
             origins: origins.collect::<Result<_, _>>()?,
             hosts: (!takes_any).then(|| hosts.collect::<Result<_, SetupError>>()).transpose()?,
@@ -41,27 +47,42 @@ impl Site {
 
     fn takes_host(&self, host: &str) -> bool {
         let Some(hosts) = &self.hosts else { return true };
-        let Ok(name) = host.parse::<Authority>().map(|host| host.host().to_ascii_lowercase()) else { return false };
+        let Ok(name) = host.parse::<Authority>().map(|host| host.host().to_ascii_lowercase())
+        else {
+            return false;
+        };
         let address = name.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-        name == "localhost" || address.is_ok_and(|address| address.is_loopback()) || hosts.contains(&name)
+        name == "localhost"
+            || address.is_ok_and(|address| address.is_loopback())
+            || hosts.contains(&name)
     }
 
     fn takes_origin(&self, origin: &str, host: &str) -> bool {
         // The scheme is not compared, since a proxy in front may be the one that speaks TLS.
-        let is_own = origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host));
+        let is_own =
+            origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host));
         is_own || self.origins.iter().any(|allowed| allowed == "*" || allowed == origin)
     }
 }
 
-pub(in crate::server) async fn check(State(app): Shared, request: Request, next: Next) -> Result<Response, Problem> {
-    let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
+pub(in crate::server) async fn check(
+    State(app): Shared,
+    request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    let headers = request.headers();
+    let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let host = header(HOST).or(request.uri().authority().map(Authority::as_str));
     let site = &app.access.site;
     if host.is_some_and(|host| !site.takes_host(host)) {
-        return Err(Problem::forbidden("the Host header names another site; see auth.allowed_hosts"));
+        return Err(Problem::forbidden(
+            "the Host header names another site; see auth.allowed_hosts",
+        ));
     }
     if header(ORIGIN).is_some_and(|origin| !site.takes_origin(origin, host.unwrap_or_default())) {
-        return Err(Problem::forbidden("pages from this origin are not allowed; see auth.allowed_origins"));
+        return Err(Problem::forbidden(
+            "pages from this origin are not allowed; see auth.allowed_origins",
+        ));
     }
     Ok(next.run(request).await)
 }

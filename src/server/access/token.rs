@@ -16,6 +16,7 @@ use crate::event::pass::Pass;
 use crate::server::Problem;
 
 pub(super) const EXPIRED: &str = "the token has expired";
+const UNTRUSTED: &str = "the token is not signed by a key that this hub trusts";
 pub(crate) const LEAST_SECRET_BYTES: usize = 32;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -78,7 +79,8 @@ impl Verifier {
     pub(super) fn new(options: &Options) -> Result<Self, SetupError> {
         let secret = options.secret.as_ref().map(|secret| {
             secret.check_length("auth.secret", LEAST_SECRET_BYTES)?;
-            DecodingKey::from_secret(secret.0.as_bytes()).map_err(|e| SetupError::setting("auth.secret", e))
+            DecodingKey::from_secret(secret.0.as_bytes())
+                .map_err(|e| SetupError::setting("auth.secret", e))
         });
         Ok(Self {
             secret: secret.transpose()?,
@@ -89,6 +91,23 @@ impl Verifier {
     }
 
     pub(super) async fn verify(&self, token: &str) -> Result<Claims, Problem> {
+        let is_by_secret = || {
+            jsonwebtoken::decode_header(token)
+                .is_ok_and(|it| it.alg.family() == AlgorithmFamily::Hmac)
+        };
+        match (self.verify_by_known_keys(token).await, &self.jwks) {
+            (Err(problem), Some(jwks))
+                if problem.detail == UNTRUSTED
+                    && !is_by_secret()
+                    && jwks.fetch_if_rested().await =>
+            {
+                self.verify_by_known_keys(token).await
+            }
+            (verdict, _) => verdict,
+        }
+    }
+
+    async fn verify_by_known_keys(&self, token: &str) -> Result<Claims, Problem> {
         let malformed = |_| unauthorized("the credential is neither a JWT nor a known API key");
         let header = jsonwebtoken::decode_header(token).map_err(malformed)?;
         let mut validation = Validation::new(header.alg);
@@ -100,13 +119,16 @@ impl Verifier {
         validation.required_spec_claims.extend(self.audience.as_ref().map(|_| "aud".into()));
         // The algorithm picks where the key comes from, so a public key is never used as a secret.
         let keys = match &self.jwks {
-            _ if header.alg.family() == AlgorithmFamily::Hmac => self.secret.iter().cloned().collect(),
+            _ if header.alg.family() == AlgorithmFamily::Hmac => {
+                self.secret.iter().cloned().collect()
+            }
             Some(jwks) => jwks.keys(header.kid.as_deref()).await?,
             None => Vec::new(),
         };
         let mut verdict = Err(ErrorKind::InvalidSignature);
         for key in keys.iter().filter(|key| key.family() == header.alg.family()) {
-            verdict = jsonwebtoken::decode::<Claims>(token, key, &validation).map_err(|e| e.into_kind());
+            verdict =
+                jsonwebtoken::decode::<Claims>(token, key, &validation).map_err(|e| e.into_kind());
             if !matches!(verdict, Err(ErrorKind::InvalidSignature)) {
                 break;
             }
@@ -125,7 +147,9 @@ fn explain(kind: ErrorKind) -> String {
         ErrorKind::InvalidIssuer => "the token's issuer is not auth.issuer".into(),
         ErrorKind::InvalidAudience => "the token's audience is not auth.audience".into(),
         ErrorKind::MissingRequiredClaim(claim) => format!("the token has no `{claim}` claim"),
-        ErrorKind::Json(_) | ErrorKind::InvalidClaimFormat(_) => "a claim of the token has the wrong type".into(),
-        _ => "the token is not signed by a key that this hub trusts".into(),
+        ErrorKind::Json(_) | ErrorKind::InvalidClaimFormat(_) => {
+            "a claim of the token has the wrong type".into()
+        }
+        _ => UNTRUSTED.into(),
     }
 }

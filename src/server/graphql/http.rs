@@ -23,8 +23,13 @@ use crate::server::{App, Problem, Shared, access, assets, upgrade};
 const STRICT: &str = "application/graphql-response+json";
 
 fn mentions(headers: &HeaderMap, name: HeaderName, media_type: &str) -> bool {
-    let listed = headers.get_all(name).into_iter().flat_map(|value| value.to_str().unwrap_or_default().split(','));
-    listed.filter_map(|item| item.split(';').next()).any(|item| item.trim().eq_ignore_ascii_case(media_type))
+    let listed = headers
+        .get_all(name)
+        .into_iter()
+        .flat_map(|value| value.to_str().unwrap_or_default().split(','));
+    listed
+        .filter_map(|item| item.split(';').next())
+        .any(|item| item.trim().eq_ignore_ascii_case(media_type))
 }
 
 /// How the client wants its answer.
@@ -54,7 +59,13 @@ impl Reply {
         self.with(status, json!({ "errors": errors }))
     }
 
-    async fn answer(self, app: Arc<App>, pass: Arc<Pass>, mut request: async_graphql::Request, may_change: bool) -> Response {
+    async fn answer(
+        self,
+        app: Arc<App>,
+        pass: Arc<Pass>,
+        mut request: async_graphql::Request,
+        may_change: bool,
+    ) -> Response {
         if request.query.is_empty() {
             return self.refuse(&Problem::bad_request("`query` is missing"));
         }
@@ -69,12 +80,17 @@ impl Reply {
         match outcome {
             Outcome::Result(response) => self.with(StatusCode::OK, response),
             Outcome::Invalid(errors) => self.invalid(&errors),
-            Outcome::Subscription(_) => self.invalid(&invalid(format!("a subscription needs a WebSocket with {SUBPROTOCOL}"))),
+            Outcome::Subscription(_) => self
+                .invalid(&invalid(format!("a subscription needs a WebSocket with {SUBPROTOCOL}"))),
         }
     }
 }
 
-pub(in crate::server) async fn get(State(app): Shared, query: Query, request: Request) -> Result<Response, Problem> {
+pub(in crate::server) async fn get(
+    State(app): Shared,
+    query: Query,
+    request: Request,
+) -> Result<Response, Problem> {
     let headers = request.headers();
     if upgrade::is_requested(headers) {
         return open_socket(&app, request);
@@ -85,8 +101,11 @@ pub(in crate::server) async fn get(State(app): Shared, query: Query, request: Re
     let pass = request.extensions().get::<Arc<Pass>>().cloned().ok_or_else(access::no_token)?;
     let reply = Reply::to(headers);
     let mut operation = async_graphql::Request::new(query.last("query").unwrap_or_default());
-    operation.operation_name = query.last("operationName").filter(|name| !name.is_empty()).map(Into::into);
-    match query.parsed("variables", |text| serde_json::from_str(text).map_err(|error| error.to_string())) {
+    operation.operation_name =
+        query.last("operationName").filter(|name| !name.is_empty()).map(Into::into);
+    match query
+        .parsed("variables", |text| serde_json::from_str(text).map_err(|error| error.to_string()))
+    {
         Ok(variables) => operation.variables = variables.unwrap_or_default(),
         Err(problem) => return Ok(reply.refuse(&problem)),
     }
@@ -102,12 +121,18 @@ fn open_socket(app: &Arc<App>, request: Request) -> Result<Response, Problem> {
         }
     })?;
     if is_offered {
-        response.headers_mut().insert(SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(SUBPROTOCOL));
+        response
+            .headers_mut()
+            .insert(SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(SUBPROTOCOL));
     }
     Ok(response)
 }
 
-pub(in crate::server) async fn post(State(app): Shared, Extension(pass): Caller, request: Request) -> Response {
+pub(in crate::server) async fn post(
+    State(app): Shared,
+    Extension(pass): Caller,
+    request: Request,
+) -> Response {
     let reply = Reply::to(request.headers());
     match read(&app, request).await {
         Ok(operation) => reply.answer(app, pass, operation, true).await,
@@ -119,12 +144,17 @@ pub(in crate::server) async fn post(State(app): Shared, Extension(pass): Caller,
 async fn read(app: &App, request: Request) -> Result<async_graphql::Request, Problem> {
     let (parts, body) = request.into_parts();
     if !mentions(&parts.headers, CONTENT_TYPE, "application/json") {
-        return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the body must be application/json"));
+        return Err(Problem::new(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            "the body must be application/json",
+        ));
     }
     let body = app.bodies.read(body, app.graphql.limits.body, "limits.graphql_body").await?;
     let json = crate::server::body::without_bom(&body.bytes).to_vec();
     match <GraphQLRequest>::from_request(Request::from_parts(parts, json.into()), &()).await {
         Ok(request) => Ok(request.into_inner()),
-        Err(_) => Err(Problem::bad_request("the body must be one JSON object, with `query` as text and `variables` as an object")),
+        Err(_) => Err(Problem::bad_request(
+            "the body must be one JSON object, with `query` as text and `variables` as an object",
+        )),
     }
 }

@@ -67,11 +67,14 @@ async fn execute(app: Arc<App>, pass: Arc<Pass>, request: Request, kind: Operati
     let (schema, slot) = (app.graphql.schema.clone(), PlanSlot::default());
     let request = request.data(Caller { app, pass }).data(slot.clone());
     let mut response = match kind {
-        OperationType::Subscription => schema.execute_stream(request).next().await.unwrap_or_default(),
+        OperationType::Subscription => {
+            schema.execute_stream(request).next().await.unwrap_or_default()
+        }
         _ => schema.execute(request).await,
     };
     // Only an error from a resolver has a path.
-    let was_executed = response.is_ok() || response.errors.iter().any(|error| !error.path.is_empty());
+    let was_executed =
+        response.is_ok() || response.errors.iter().any(|error| !error.path.is_empty());
     if kind != OperationType::Subscription && was_executed {
         return Outcome::Result(Box::new(response));
     }

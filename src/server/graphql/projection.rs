@@ -48,16 +48,26 @@ fn collect<'a>(
     for selection in &set.items {
         let (condition, inner) = match &selection.node {
             Selection::Field(field) => {
-                fields.entry(field.node.response_key().node.as_str()).or_default().push(&field.node);
+                fields
+                    .entry(field.node.response_key().node.as_str())
+                    .or_default()
+                    .push(&field.node);
                 continue;
             }
-            Selection::InlineFragment(it) => (it.node.type_condition.as_ref(), &it.node.selection_set),
+            Selection::InlineFragment(it) => {
+                (it.node.type_condition.as_ref(), &it.node.selection_set)
+            }
             Selection::FragmentSpread(spread) => {
-                let Some(it) = context.query_env.fragments.get(&spread.node.fragment_name.node) else { continue };
+                let Some(it) = context.query_env.fragments.get(&spread.node.fragment_name.node)
+                else {
+                    continue;
+                };
                 (Some(&it.node.type_condition), &it.node.selection_set)
             }
         };
-        if condition.is_none_or(|condition| [of_type, FEED_ITEM].contains(&condition.node.on.node.as_str())) {
+        if condition
+            .is_none_or(|condition| [of_type, FEED_ITEM].contains(&condition.node.on.node.as_str()))
+        {
             collect(context, &inner.node, of_type, fields);
         }
     }
@@ -94,12 +104,17 @@ fn write(recipe: &Recipe, json: &str, out: &mut Encoded) -> Option<()> {
             Source::TypeName(name) => out.text.extend(["\"", name, "\""]),
             Source::Sequence => out.sequence_at.push(out.text.len()),
             Source::Member(name, shape) => {
-                match (members.iter().find(|(own, _)| own == name).map(|(_, value)| value.get()), shape) {
+                match (
+                    members.iter().find(|(own, _)| own == name).map(|(_, value)| value.get()),
+                    shape,
+                ) {
                     (None, Shape::Flag) => out.text.push_str("false"),
                     (None, _) => out.text.push_str("null"),
                     (Some(value), Shape::Object(inner)) => write(inner, value, out)?,
                     // Changing the case of an escape would break it.
-                    (Some(value), Shape::Enum) if !value.contains('\\') => out.text.extend(upper_snake(value)),
+                    (Some(value), Shape::Enum) if !value.contains('\\') => {
+                        out.text.extend(upper_snake(value))
+                    }
                     (Some(value), _) => out.text.push_str(value),
                 }
             }
@@ -113,8 +128,10 @@ impl Projection {
     /// For the subscription's field that `context` is resolving.
     pub(super) fn compile(context: &Context<'_>, payload: &'static str) -> Self {
         let field = &context.item.node;
-        let (root, event) = (field.response_key().node.to_string(), recipe(context, &[field], payload));
-        let notice = if payload == "Event" { recipe(context, &[field], "Notice") } else { Vec::new() };
+        let (root, event) =
+            (field.response_key().node.to_string(), recipe(context, &[field], payload));
+        let notice =
+            if payload == "Event" { recipe(context, &[field], "Notice") } else { Vec::new() };
         let key = hex::encode(Sha256::digest(format!("{root}{event:?}{notice:?}"))).into();
         Self { key, root, event, notice }
     }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use async_graphql::{ComplexObject, Context, Error, ErrorExtensions, Object, OutputType, Result, SimpleObject};
+use async_graphql::{
+    ComplexObject, Context, Error, ErrorExtensions, Object, OutputType, Result, SimpleObject,
+};
 use axum::Extension;
 use axum::extract::State;
 
@@ -113,7 +115,9 @@ impl Query {
     }
 
     /// Newest first. The values of one argument are alternatives. A tag is `KEY:VALUE`.
-    #[graphql(complexity = "READ + child_complexity * (1 + limit.unwrap_or(50).clamp(0, 500) as usize / 25)")]
+    #[graphql(
+        complexity = "READ + child_complexity * (1 + limit.unwrap_or(50).clamp(0, 500) as usize / 25)"
+    )]
     #[allow(clippy::too_many_arguments, reason = "they are the field's arguments")]
     async fn runs(
         &self,
@@ -146,7 +150,10 @@ impl Query {
         after: Option<String>,
     ) -> Result<Page<JunctionStep>> {
         let (app, pass) = caller(context, Scope::Subscribe)?;
-        let page = runs::junctions(app, pass, run_id(&external_id)?, paging(limit, after)).await.map_err(refusal)?.0;
+        let page = runs::junctions(app, pass, run_id(&external_id)?, paging(limit, after))
+            .await
+            .map_err(refusal)?
+            .0;
         Ok(Page { items: page.junctions.into_iter().map(Into::into).collect(), next: page.next })
     }
 
@@ -160,7 +167,10 @@ impl Query {
         after: Option<String>,
     ) -> Result<Page<LogLine>> {
         let (app, pass) = caller(context, Scope::Operate)?;
-        let page = runs::logs(app, pass, run_id(&external_id)?, paging(limit, after)).await.map_err(refusal)?.0;
+        let page = runs::logs(app, pass, run_id(&external_id)?, paging(limit, after))
+            .await
+            .map_err(refusal)?
+            .0;
         let items = page.logs.into_iter().map(|line| LogLine {
             timestamp: line.timestamp,
             level: format!("{:?}", line.level).to_lowercase(),
@@ -171,7 +181,12 @@ impl Query {
     }
 
     #[graphql(complexity = "READ + child_complexity")]
-    async fn manifests(&self, context: &Context<'_>, limit: Option<i32>, after: Option<String>) -> Result<Page<Manifest>> {
+    async fn manifests(
+        &self,
+        context: &Context<'_>,
+        limit: Option<i32>,
+        after: Option<String>,
+    ) -> Result<Page<Manifest>> {
         let (app, pass) = caller(context, Scope::Subscribe)?;
         let page = trains::manifests(app, pass, paging(limit, after)).await.map_err(refusal)?.0;
         let items = page.manifests.into_iter().map(|manifest| Manifest {
@@ -214,11 +229,19 @@ pub(super) struct Mutation;
 impl Mutation {
     /// Asks the run's worker to stop. Needs `operate`.
     #[graphql(complexity = "READ + child_complexity")]
-    async fn cancel_run(&self, context: &Context<'_>, external_id: String) -> Result<OperationResult> {
+    async fn cancel_run(
+        &self,
+        context: &Context<'_>,
+        external_id: String,
+    ) -> Result<OperationResult> {
         let (app, pass) = caller(context, Scope::Operate)?;
         match runs::cancel(app, pass, run_id(&external_id)?).await {
-            Ok(_) => Ok(OperationResult { success: true, message: "the worker is asked to stop".into() }),
-            Err(Problem { status: 404 | 409, detail, .. }) => Ok(OperationResult { success: false, message: detail }),
+            Ok(_) => {
+                Ok(OperationResult { success: true, message: "the worker is asked to stop".into() })
+            }
+            Err(Problem { status: 404 | 409, detail, .. }) => {
+                Ok(OperationResult { success: false, message: detail })
+            }
             Err(problem) => Err(refusal(problem)),
         }
     }

@@ -1,6 +1,8 @@
 //! The scalars, enums and small objects that queries and subscriptions share. REST uses them too.
 
-use async_graphql::{Enum, InputValueError, InputValueResult, Name, Scalar, ScalarType, SimpleObject, Value};
+use async_graphql::{
+    Enum, InputValueError, InputValueResult, Name, Scalar, ScalarType, SimpleObject, Value,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

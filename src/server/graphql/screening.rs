@@ -10,47 +10,72 @@ const MOST_BRACKETS: usize = 48;
 const MOST_LEVELS: usize = 64;
 
 /// Parses the request's document, and returns the kind of the operation that it names.
-pub(super) fn screen(request: &mut Request, limits: GraphQlLimits) -> Result<OperationType, Vec<ServerError>> {
-    if deepest_bracket(&request.query).ok_or_else(|| invalid("a string is not closed"))? > MOST_BRACKETS {
+pub(super) fn screen(
+    request: &mut Request,
+    limits: GraphQlLimits,
+) -> Result<OperationType, Vec<ServerError>> {
+    if deepest_bracket(&request.query).ok_or_else(|| invalid("a string is not closed"))?
+        > MOST_BRACKETS
+    {
         return Err(invalid("Query is nested too deep. (limits.graphql_depth)"));
     }
-    let document = async_graphql::parser::parse_query(&request.query).map_err(|error| vec![error.into()])?;
+    let document =
+        async_graphql::parser::parse_query(&request.query).map_err(|error| vec![error.into()])?;
     let mut budget = limits.complexity.saturating_mul(4);
     let operations = document.operations.iter().map(|(_, it)| &it.node.selection_set.node);
-    let mut sets = operations.chain(document.fragments.values().map(|it| &it.node.selection_set.node));
+    let mut sets =
+        operations.chain(document.fragments.values().map(|it| &it.node.selection_set.node));
     if !sets.all(|set| fits(set, &document, MOST_LEVELS, &mut budget)) {
-        return Err(invalid("Query is too complex, or its fragments form a cycle. (limits.graphql_complexity)"));
+        return Err(invalid(
+            "Query is too complex, or its fragments form a cycle. (limits.graphql_complexity)",
+        ));
     }
     let wanted = request.operation_name.as_deref();
-    let mut named = document.operations.iter().filter(|(name, _)| wanted.is_none() || name.map(|it| it.as_str()) == wanted);
+    let mut named = document
+        .operations
+        .iter()
+        .filter(|(name, _)| wanted.is_none() || name.map(|it| it.as_str()) == wanted);
     let (Some((_, operation)), None) = (named.next(), named.next()) else {
         return Err(invalid("`operationName` must name one operation of the document"));
     };
     let (kind, roots) = (operation.node.ty, &operation.node.selection_set.node.items);
-    if kind == OperationType::Subscription && !matches!(&roots[..], [only] if matches!(only.node, Selection::Field(_))) {
+    if kind == OperationType::Subscription
+        && !matches!(&roots[..], [only] if matches!(only.node, Selection::Field(_)))
+    {
         return Err(invalid("a subscription must select exactly one field, outside any fragment"));
     }
     // The library forgets defaults when it applies @skip and @include.
     for variable in operation.node.variable_definitions.iter().map(|it| &it.node) {
         if let Some(default) = &variable.default_value {
-            request.variables.entry(variable.name.node.clone()).or_insert_with(|| default.node.clone());
+            request
+                .variables
+                .entry(variable.name.node.clone())
+                .or_insert_with(|| default.node.clone());
         }
     }
     request.set_parsed_query(document);
     Ok(kind)
 }
 
-fn fits(set: &SelectionSet, document: &ExecutableDocument, levels: usize, budget: &mut usize) -> bool {
+fn fits(
+    set: &SelectionSet,
+    document: &ExecutableDocument,
+    levels: usize,
+    budget: &mut usize,
+) -> bool {
     set.items.iter().all(|selection| {
         let inner = match &selection.node {
             Selection::Field(field) => Some(&field.node.selection_set),
             Selection::InlineFragment(fragment) => Some(&fragment.node.selection_set),
-            Selection::FragmentSpread(spread) => {
-                document.fragments.get(&spread.node.fragment_name.node).map(|it| &it.node.selection_set)
-            }
+            Selection::FragmentSpread(spread) => document
+                .fragments
+                .get(&spread.node.fragment_name.node)
+                .map(|it| &it.node.selection_set),
         };
         *budget = budget.saturating_sub(1);
-        *budget > 0 && levels > 0 && inner.is_none_or(|inner| fits(&inner.node, document, levels - 1, budget))
+        *budget > 0
+            && levels > 0
+            && inner.is_none_or(|inner| fits(&inner.node, document, levels - 1, budget))
     })
 }
 
@@ -63,7 +88,9 @@ fn deepest_bracket(document: &str) -> Option<usize> {
             b'{' | b'[' | b'(' => depth += 1,
             b'}' | b']' | b')' => depth = depth.saturating_sub(1),
             b'#' => rest = &rest[rest.iter().take_while(|byte| !b"\r\n".contains(byte)).count()..],
-            b'"' if rest.starts_with(br#""""#) => rest = after_string(&rest[2..], br#"""""#, br#"\""""#, 4)?,
+            b'"' if rest.starts_with(br#""""#) => {
+                rest = after_string(&rest[2..], br#"""""#, br#"\""""#, 4)?
+            }
             b'"' => rest = after_string(rest, b"\"", b"\\", 2)?,
             _ => {}
         }
@@ -72,7 +99,12 @@ fn deepest_bracket(document: &str) -> Option<usize> {
     Some(deepest)
 }
 
-fn after_string<'a>(mut rest: &'a [u8], end: &[u8], escape: &[u8], escaped: usize) -> Option<&'a [u8]> {
+fn after_string<'a>(
+    mut rest: &'a [u8],
+    end: &[u8],
+    escape: &[u8],
+    escaped: usize,
+) -> Option<&'a [u8]> {
     while !rest.starts_with(end) {
         rest = rest.get(if rest.starts_with(escape) { escaped } else { 1 }..)?;
     }

@@ -40,7 +40,10 @@ fn send(link: &mut Link, kind: &str, id: &str, payload: &impl Serialize) {
 
 fn token(payload: Option<Map<String, Value>>) -> Option<String> {
     let is_token = |key: &str| TOKEN_KEYS.iter().any(|known| known.eq_ignore_ascii_case(key));
-    payload?.iter().filter(|(key, _)| is_token(key)).find_map(|(_, value)| Some(value.as_str()?.to_owned()))
+    payload?
+        .iter()
+        .filter(|(key, _)| is_token(key))
+        .find_map(|(_, value)| Some(value.as_str()?.to_owned()))
 }
 
 fn violate(link: &mut Link, code: u16, why: impl Into<String>) {
@@ -61,7 +64,9 @@ impl Protocol for Socket {
                 };
                 match token(payload) {
                     None if link.pass().is_some() => acknowledge(link),
-                    token => app.authenticate_in_place(link, token.unwrap_or_default(), acknowledge),
+                    token => {
+                        app.authenticate_in_place(link, token.unwrap_or_default(), acknowledge)
+                    }
                 }
             }
             Ok(Said::Ping { payload }) => {
@@ -72,14 +77,18 @@ impl Protocol for Socket {
                 }
             }
             Ok(Said::Pong) => {}
-            Ok(Said::Subscribe { .. }) if !self.is_acknowledged => violate(link, 4401, "Unauthorized"),
+            Ok(Said::Subscribe { .. }) if !self.is_acknowledged => {
+                violate(link, 4401, "Unauthorized")
+            }
             Ok(Said::Subscribe { id, .. }) if link.has_subscription(&id) => {
                 violate(link, 4409, format!("Subscriber for {id} already exists"));
             }
-            Ok(Said::Subscribe { id, payload }) => match app.core.options.reading.check_name("id", &id) {
-                Ok(()) => start(app, link, id, *payload),
-                Err(error) => violate(link, 4400, error.0),
-            },
+            Ok(Said::Subscribe { id, payload }) => {
+                match app.core.options.reading.check_name("id", &id) {
+                    Ok(()) => start(app, link, id, *payload),
+                    Err(error) => violate(link, 4400, error.0),
+                }
+            }
             Ok(Said::Complete { id }) => drop(link.unsubscribe(&id)),
             Err(_) => violate(link, 4400, "Invalid message received"),
         }
@@ -97,6 +106,9 @@ impl Protocol for Socket {
 fn start(app: Arc<App>, link: &mut Link, id: String, mut request: Request) {
     let Some(pass) = link.pass() else { return };
     let work = async move {
+        if let Err(problem) = app.access.count_request(&pass) {
+            return Outcome::Invalid(invalid(problem.detail));
+        }
         match screening::screen(&mut request, app.graphql.limits) {
             Ok(kind) => execute(app, pass, request, kind).await,
             Err(errors) => Outcome::Invalid(errors),

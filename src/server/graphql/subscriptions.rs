@@ -145,15 +145,25 @@ struct EventFilter {
     output: Option<bool>,
 }
 
-fn plan<T>(context: &Context<'_>, payload: &'static str, query: &Query, attempt: Option<i64>) -> Result<Empty<T>> {
+fn plan<T>(
+    context: &Context<'_>,
+    payload: &'static str,
+    query: &Query,
+    attempt: Option<i64>,
+) -> Result<Empty<T>> {
     let (app, _) = caller(context, Scope::Subscribe)?;
     let mut wanted = query.wanted(&app.core.options.reading).map_err(refusal)?;
     wanted.filter.metadata_id = attempt;
-    *context.data::<PlanSlot>()?.lock() = Some(Plan { wanted, projection: Projection::compile(context, payload) });
+    *context.data::<PlanSlot>()?.lock() =
+        Some(Plan { wanted, projection: Projection::compile(context, payload) });
     Ok(empty())
 }
 
-fn lifecycle(context: &Context<'_>, run: Option<String>, types: &[&str]) -> Result<Empty<TrainLifecycleEvent>> {
+fn lifecycle(
+    context: &Context<'_>,
+    run: Option<String>,
+    types: &[&str],
+) -> Result<Empty<TrainLifecycleEvent>> {
     let mut query = Query::default();
     query.add("run", run);
     query.add("type", types);
@@ -165,11 +175,19 @@ pub(super) struct Subscription;
 #[async_graphql::Subscription]
 impl Subscription {
     /// The live feed, or with `after` (`start`, `now` or a cursor) the record feed.
-    async fn events(&self, context: &Context<'_>, filter: Option<EventFilter>, after: Option<String>) -> Result<Empty<FeedItem>> {
-        let EventFilter { run, train, r#type, tag, repo, snapshot, output } = filter.unwrap_or_default();
+    async fn events(
+        &self,
+        context: &Context<'_>,
+        filter: Option<EventFilter>,
+        after: Option<String>,
+    ) -> Result<Empty<FeedItem>> {
+        let EventFilter { run, train, r#type, tag, repo, snapshot, output } =
+            filter.unwrap_or_default();
         let types = r#type.map(|types| types.iter().map(|kind| format!("{kind:?}")).collect());
         let mut query = Query::default();
-        for (key, values) in [("run", run), ("train", train), ("type", types), ("tag", tag), ("repo", repo)] {
+        for (key, values) in
+            [("run", run), ("train", train), ("type", types), ("tag", tag), ("repo", repo)]
+        {
             if values.as_ref().is_some_and(Vec::is_empty) {
                 return Err(refusal(Problem::bad_request(format!("`{key}` is an empty list"))));
             }
@@ -181,30 +199,57 @@ impl Subscription {
         plan(context, "Event", &query, None)
     }
 
-    async fn on_train_started(&self, context: &Context<'_>, external_id: Option<String>) -> Result<Empty<TrainLifecycleEvent>> {
+    async fn on_train_started(
+        &self,
+        context: &Context<'_>,
+        external_id: Option<String>,
+    ) -> Result<Empty<TrainLifecycleEvent>> {
         lifecycle(context, external_id, &["Started"])
     }
 
-    async fn on_train_completed(&self, context: &Context<'_>, external_id: Option<String>) -> Result<Empty<TrainLifecycleEvent>> {
+    async fn on_train_completed(
+        &self,
+        context: &Context<'_>,
+        external_id: Option<String>,
+    ) -> Result<Empty<TrainLifecycleEvent>> {
         lifecycle(context, external_id, &["Completed"])
     }
 
-    async fn on_train_failed(&self, context: &Context<'_>, external_id: Option<String>) -> Result<Empty<TrainLifecycleEvent>> {
+    async fn on_train_failed(
+        &self,
+        context: &Context<'_>,
+        external_id: Option<String>,
+    ) -> Result<Empty<TrainLifecycleEvent>> {
         lifecycle(context, external_id, &["Failed"])
     }
 
-    async fn on_train_cancelled(&self, context: &Context<'_>, external_id: Option<String>) -> Result<Empty<TrainLifecycleEvent>> {
+    async fn on_train_cancelled(
+        &self,
+        context: &Context<'_>,
+        external_id: Option<String>,
+    ) -> Result<Empty<TrainLifecycleEvent>> {
         lifecycle(context, external_id, &["Cancelled"])
     }
 
     /// Starts and outcomes. Given an `externalId`, it begins with that run's state.
-    async fn on_train_state_changed(&self, context: &Context<'_>, external_id: Option<String>) -> Result<Empty<TrainLifecycleEvent>> {
+    async fn on_train_state_changed(
+        &self,
+        context: &Context<'_>,
+        external_id: Option<String>,
+    ) -> Result<Empty<TrainLifecycleEvent>> {
         lifecycle(context, external_id, &["Started", "Completed", "Failed", "Cancelled"])
     }
 
-    async fn on_junction_event(&self, context: &Context<'_>, metadata_id: Long) -> Result<Empty<JunctionEvent>> {
+    async fn on_junction_event(
+        &self,
+        context: &Context<'_>,
+        metadata_id: Long,
+    ) -> Result<Empty<JunctionEvent>> {
         let mut query = Query::default();
-        query.add("type", ["JunctionStarted", "JunctionCompleted", "JunctionFailed", "JunctionCancelled"]);
+        query.add(
+            "type",
+            ["JunctionStarted", "JunctionCompleted", "JunctionFailed", "JunctionCancelled"],
+        );
         plan(context, "JunctionEvent", &query, Some(metadata_id.0))
     }
 }

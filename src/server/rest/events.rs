@@ -40,13 +40,18 @@ pub(in crate::server) struct Receipt {
     cancel: Vec<Text>,
 }
 
-pub(in crate::server) async fn publish(State(app): Shared, Extension(pass): Caller, body: Body) -> Answer<Receipt> {
+pub(in crate::server) async fn publish(
+    State(app): Shared,
+    Extension(pass): Caller,
+    body: Body,
+) -> Answer<Receipt> {
     let limits = app.core.options.reading;
     let mut body = app.bodies.read(body, limits.message, "limits.request").await?;
     let bytes = std::mem::take(&mut body.bytes);
     let in_place = bytes.len() <= READ_IN_PLACE;
     let read = move || {
-        let messages = read_batch(&bytes, &limits, Timestamp::now()).map_err(Problem::bad_request)?;
+        let messages =
+            read_batch(&bytes, &limits, Timestamp::now()).map_err(Problem::bad_request)?;
         Ok::<Vec<_>, Problem>(messages.into_iter().map(|(message, _)| message).collect())
     };
     let messages = match in_place {
@@ -66,7 +71,11 @@ pub(in crate::server) struct EventPage {
     cursor: Cursor,
 }
 
-pub(in crate::server) async fn page(State(app): Shared, Extension(pass): Caller, query: Query) -> Answer<EventPage> {
+pub(in crate::server) async fn page(
+    State(app): Shared,
+    Extension(pass): Caller,
+    query: Query,
+) -> Answer<EventPage> {
     let Wanted { filter, after, output, .. } = query.wanted(&app.core.options.reading)?;
     let (limit, store) = (query.limit(100, 1000)?, &app.core.store);
     let cursor = match after.unwrap_or(After::Start) {
@@ -84,7 +93,9 @@ pub(in crate::server) async fn page(State(app): Shared, Extension(pass): Caller,
             let event = &*entry.event;
             answer.cursor = entry.cursor;
             if !event.unlisted && filter.matches(event) && pass.grant.covers(event) {
-                let json = serde_json::value::to_raw_value(&event.written(view).at(Some(entry.cursor), false));
+                let json = serde_json::value::to_raw_value(
+                    &event.written(view).at(Some(entry.cursor), false),
+                );
                 answer.events.extend(json.inspect(|json| bytes += json.get().len()));
             }
             if answer.events.len() == limit || bytes > PAGE_BYTES {

@@ -24,7 +24,10 @@ pub(in crate::server) async fn readiness(State(app): Shared) -> (StatusCode, Jso
     let (core, word) = (&app.core, |is_up| if is_up { "up" } else { "down" });
     let ready = core.is_ready();
     let status = if ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
-    (status, Json(Readiness { ready, bus: word(core.is_bus_up()), record: word(core.is_record_up()) }))
+    (
+        status,
+        Json(Readiness { ready, bus: word(core.is_bus_up()), record: word(core.is_record_up()) }),
+    )
 }
 
 pub(in crate::server) async fn status(State(app): Shared) -> Json<Status> {
@@ -43,11 +46,18 @@ pub(in crate::server) struct Session {
     expires_at: Option<Timestamp>,
 }
 
-pub(in crate::server) async fn session(State(app): Shared, Extension(pass): Caller) -> Json<Session> {
+pub(in crate::server) async fn session(
+    State(app): Shared,
+    Extension(pass): Caller,
+) -> Json<Session> {
     Json(Session {
         access_control: app.access.is_on(),
         subject: pass.subject.clone(),
-        scopes: Scope::ALL.into_iter().filter(|&scope| pass.grant.has(scope)).map(Scope::name).collect(),
+        scopes: Scope::ALL
+            .into_iter()
+            .filter(|&scope| pass.grant.has(scope))
+            .map(Scope::name)
+            .collect(),
         expires_at: pass.expires_at.map(Timestamp::from_millis),
     })
 }

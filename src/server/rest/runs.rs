@@ -26,7 +26,9 @@ async fn find(app: &App, id: &str, grant: &Grant) -> Result<StoredRun, Problem> 
 }
 
 fn page_key(query: &Query) -> Result<Option<i64>, Problem> {
-    query.parsed("after", |text| text.parse().map_err(|_| "it must be what the page before gave".into()))
+    query.parsed("after", |text| {
+        text.parse().map_err(|_| "it must be what the page before gave".into())
+    })
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -36,11 +38,18 @@ pub(in crate::server) struct RunPage {
     pub(in crate::server) next: Option<String>,
 }
 
-pub(in crate::server) async fn list(State(app): Shared, Extension(pass): Caller, query: Query) -> Answer<RunPage> {
+pub(in crate::server) async fn list(
+    State(app): Shared,
+    Extension(pass): Caller,
+    query: Query,
+) -> Answer<RunPage> {
     let limits = &app.core.options.reading;
     let states: Result<_, _> = query.all("state").take(16).map(named).collect();
     let search = query.last("search").filter(|text| !text.is_empty());
-    search.map(|text| limits.check_name("search", text)).transpose().map_err(Problem::bad_request)?;
+    search
+        .map(|text| limits.check_name("search", text))
+        .transpose()
+        .map_err(Problem::bad_request)?;
     let wanted = RunQuery {
         runs: query.names("run", limits)?,
         trains: query.names("train", limits)?,
@@ -51,13 +60,20 @@ pub(in crate::server) async fn list(State(app): Shared, Extension(pass): Caller,
         before: page_key(&query)?,
         limit: query.limit(50, 500)?,
     };
-    let view = View { operator: pass.grant.has(Scope::Operate), output: query.flag("output")?.unwrap_or(true) };
+    let view = View {
+        operator: pass.grant.has(Scope::Operate),
+        output: query.flag("output")?.unwrap_or(true),
+    };
     let page = app.core.store.runs(&wanted, &pass.grant).await?;
     let runs = page.items.iter().map(|run| Run::new(run, view)).collect();
     Ok(Json(RunPage { runs, next: page.next.map(|key| key.to_string()) }))
 }
 
-pub(in crate::server) async fn one(State(app): Shared, Extension(pass): Caller, Segment(id): Segment) -> Answer<RunDetails> {
+pub(in crate::server) async fn one(
+    State(app): Shared,
+    Extension(pass): Caller,
+    Segment(id): Segment,
+) -> Answer<RunDetails> {
     let (run, operator) = (find(&app, &id, &pass.grant).await?, pass.grant.has(Scope::Operate));
     let attempts = app.core.store.attempts(&run.row).await?;
     Ok(Json(RunDetails {
@@ -115,7 +131,9 @@ pub(in crate::server) async fn cancel(
 ) -> Result<StatusCode, Problem> {
     match app.core.cancel(&id, &pass.grant).await? {
         Cancellation::Requested => Ok(StatusCode::ACCEPTED),
-        Cancellation::AlreadyEnded => Err(Problem::new(StatusCode::CONFLICT, "the run has already ended")),
+        Cancellation::AlreadyEnded => {
+            Err(Problem::new(StatusCode::CONFLICT, "the run has already ended"))
+        }
         Cancellation::NoSuchRun => Err(no_such_run()),
     }
 }

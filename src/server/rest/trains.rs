@@ -24,7 +24,11 @@ pub(in crate::server) struct ManifestPage {
     pub(in crate::server) next: Option<Text>,
 }
 
-pub(in crate::server) async fn manifests(State(app): Shared, Extension(pass): Caller, query: Query) -> Answer<ManifestPage> {
+pub(in crate::server) async fn manifests(
+    State(app): Shared,
+    Extension(pass): Caller,
+    query: Query,
+) -> Answer<ManifestPage> {
     let after = query.names("after", &app.core.options.reading)?.pop_last().unwrap_or_default();
     let page = app.core.store.manifests(&pass.grant, &after, query.limit(100, 500)?).await?;
     Ok(Json(ManifestPage { manifests: page.items, next: page.next }))
@@ -49,7 +53,14 @@ struct Figures {
 impl From<&Tally> for Figures {
     fn from(tally: &Tally) -> Self {
         let [p50_ms, p95_ms, p99_ms] = [50, 95, 99].map(|percent| tally.percentile_ms(percent));
-        Self { completed: tally.completed, failed: tally.failed, cancelled: tally.cancelled, p50_ms, p95_ms, p99_ms }
+        Self {
+            completed: tally.completed,
+            failed: tally.failed,
+            cancelled: tally.cancelled,
+            p50_ms,
+            p95_ms,
+            p99_ms,
+        }
     }
 }
 
@@ -78,17 +89,27 @@ pub(in crate::server) struct Trains {
     pub(in crate::server) trains: Vec<TrainStats>,
 }
 
-pub(in crate::server) async fn statistics(State(app): Shared, Extension(pass): Caller, query: Query) -> Answer<Trains> {
+pub(in crate::server) async fn statistics(
+    State(app): Shared,
+    Extension(pass): Caller,
+    query: Query,
+) -> Answer<Trains> {
     let millis = |duration: Duration| duration.as_millis() as i64;
     let span = query.parsed("since", parse_duration)?.map_or(86_400_000, millis);
     let bucket = query.parsed("bucket", parse_duration)?.map(millis);
     if bucket.is_some_and(|bucket| bucket == 0 || span / bucket > MOST_BUCKETS) {
-        return Err(Problem::bad_request(format!("`bucket` must cut `since` into {MOST_BUCKETS} parts at most")));
+        return Err(Problem::bad_request(format!(
+            "`bucket` must cut `since` into {MOST_BUCKETS} parts at most"
+        )));
     }
-    let (trains, since) = (query.names("train", &app.core.options.reading)?, Timestamp::now().millis() - span);
+    let (trains, since) =
+        (query.names("train", &app.core.options.reading)?, Timestamp::now().millis() - span);
     let all = app.core.store.statistics(&trains, since, bucket, &pass.grant).await?;
     let trains = all.into_iter().map(|(train_name, train)| {
-        let bucket = |(&start, tally): (&i64, &Tally)| Bucket { start: Timestamp::from_millis(start), figures: tally.into() };
+        let bucket = |(&start, tally): (&i64, &Tally)| Bucket {
+            start: Timestamp::from_millis(start),
+            figures: tally.into(),
+        };
         let buckets = train.buckets.iter().map(bucket).collect();
         TrainStats { train_name, running: train.running, figures: (&train.total).into(), buckets }
     });

@@ -53,8 +53,10 @@ impl Run {
     pub(super) fn new(run: &StoredRun, view: View) -> Self {
         let StoredRun { row, first, progress, ending, input } = run;
         let (course, ending) = (&row.course, ending.as_deref());
-        let failure = ending.and_then(|ending| ending.failure.as_deref()).cloned().unwrap_or_default();
-        let host = first.as_deref().into_iter().chain(ending).find_map(|event| event.host.as_deref());
+        let failure =
+            ending.and_then(|ending| ending.failure.as_deref()).cloned().unwrap_or_default();
+        let host =
+            first.as_deref().into_iter().chain(ending).find_map(|event| event.host.as_deref());
         let host = host.filter(|_| view.operator).cloned().unwrap_or_default();
         Self {
             external_id: row.external_id.clone(),
@@ -63,7 +65,9 @@ impl Run {
             attempt: course.attempt,
             metadata_id: Long(course.metadata_id),
             started_at: row.started_us.map(Timestamp::from_micros),
-            ended_at: ending.filter(|ending| ending.kind.is_outcome()).map(|outcome| outcome.timestamp),
+            ended_at: ending
+                .filter(|ending| ending.kind.is_outcome())
+                .map(|outcome| outcome.timestamp),
             duration_ms: row.duration_us.map(|micros| micros as f64 / 1000.0),
             tags: course.tags.as_ref().and_then(|tags| Json::of(tags).ok()),
             parent_id: course.parent.clone(),
@@ -103,7 +107,8 @@ pub(in crate::server) struct Attempt {
 impl Attempt {
     pub(super) fn new(attempt: &StoredAttempt, is_operator: bool) -> Self {
         let ending = attempt.ending.as_deref();
-        let failure = ending.and_then(|ending| ending.failure.as_deref()).cloned().unwrap_or_default();
+        let failure =
+            ending.and_then(|ending| ending.failure.as_deref()).cloned().unwrap_or_default();
         Self {
             attempt: attempt.number,
             started_at: attempt.start.as_ref().map(|start| start.timestamp),

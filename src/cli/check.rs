@@ -1,0 +1,96 @@
+//! `trackside check`. It changes nothing.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use tokio::sync::Notify;
+
+use super::flags::HubFlags;
+use super::serve;
+use super::terminal::{inert, print};
+use crate::bus::{Listener, Topic};
+use crate::config::Settings;
+use crate::event::{InstanceId, Message};
+use crate::record::Store;
+
+type Finding = anyhow::Result<String>;
+
+pub(super) async fn check(flags: HubFlags) -> anyhow::Result<ExitCode> {
+    let settings = flags.settings()?;
+    let mut status = ExitCode::SUCCESS;
+    let mut report = |what: &str, finding: Finding| match finding {
+        Ok(found) => print(format_args!("ok    {what}: {}", inert(&found))),
+        Err(error) => {
+            status = ExitCode::FAILURE;
+            print(format_args!("FAIL  {what}: {}", inert(&format!("{error:#}"))))
+        }
+    };
+    report(
+        "settings",
+        serve::log_filter(&settings.log).map(|_| "valid".into()).map_err(Into::into),
+    )?;
+    report("listener", listener(&settings).await)?;
+    report("access", access(&settings).await)?;
+    report("data directory", data_directory(&settings))?;
+    report("bus", bus(&settings).await)?;
+    report("record", record(&settings).await)?;
+    Ok(status)
+}
+
+async fn listener(settings: &Settings) -> Finding {
+    serve::address(settings).await?;
+    settings.listener()?;
+    Ok(settings.own_url())
+}
+
+async fn access(settings: &Settings) -> Finding {
+    match settings.access()?.check_jwks().await {
+        Some(Ok(0)) => anyhow::bail!("auth.jwks_url has no key that can be used"),
+        Some(Ok(keys)) => Ok(format!("on, with {keys} keys from auth.jwks_url")),
+        Some(Err(why)) => anyhow::bail!("cannot fetch auth.jwks_url: {why}"),
+        None if settings.auth.is_on() => Ok("on".into()),
+        None => Ok("off, so anyone who can connect may do anything".into()),
+    }
+}
+
+fn data_directory(settings: &Settings) -> Finding {
+    let folder = std::path::absolute(&settings.data_dir)?;
+    let existing = folder.ancestors().find(|path| path.exists()).unwrap_or(&folder);
+    let written = tempfile::tempfile_in(existing).map(|_| folder.display().to_string());
+    written.map_err(|error| anyhow::anyhow!("cannot write in {}: {error}", existing.display()))
+}
+
+async fn bus(settings: &Settings) -> Finding {
+    let Some(bus) = settings.bus()? else { return Ok("in-process".into()) };
+    let transport = bus.open()?;
+    let answer = async {
+        let heard = Arc::new(Heard(Notify::new()));
+        tokio::select! { () = heard.0.notified() => {}, lost = transport.listen(Topic::Events, heard.clone()) => return Err(lost) }
+        // A heartbeat for no run changes nothing.
+        transport
+            .connect()
+            .await?
+            .publish(&[Message::Heartbeat(Arc::new([]))], &InstanceId::random())
+            .await
+    };
+    answer.await.map_err(|error| anyhow::anyhow!("cannot use {}: {error}", transport.name()))?;
+    Ok(format!("{} answers", transport.name()))
+}
+
+struct Heard(Notify);
+
+impl Listener for Heard {
+    fn alive(&self) {
+        self.0.notify_one();
+    }
+
+    fn message(&self, _: Result<&[u8], &str>) {}
+}
+
+async fn record(settings: &Settings) -> Finding {
+    let database = settings.record.database.as_ref().map(|url| &*url.0);
+    Ok(match Store::probe(database, &settings.data_dir).await? {
+        0 => "empty; a hub sets it up when it starts".into(),
+        version => format!("schema version {version}"),
+    })
+}

@@ -1,0 +1,138 @@
+//! The wrapped command's process: its start, its signals and its end.
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::{poll_fn, select_all};
+use rustix::process::{
+    Pid, Signal, getpgrp, kill_process, kill_process_group, test_kill_process_group,
+};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::output::relay;
+use crate::{Failure, LogLevel, Run};
+
+const FORWARDED: [Signal; 6] =
+    [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT, Signal::USR1, Signal::USR2];
+
+pub(super) struct Command<'a> {
+    pub(super) words: &'a [OsString],
+    pub(super) report: PathBuf,
+    pub(super) kill_after: Duration,
+}
+
+/// Where signals for the command go.
+#[derive(Clone, Copy)]
+struct Target {
+    process: Pid,
+    /// A command that reads a terminal must stay in the foreground group, which is not its own.
+    has_own_group: bool,
+}
+
+impl Target {
+    fn send(self, signal: Signal) {
+        // It may have ended just now.
+        let _ = if self.has_own_group {
+            kill_process_group(self.process, signal)
+        } else {
+            kill_process(self.process, signal)
+        };
+    }
+
+    fn forward(self, signal: Signal) {
+        // The terminal sends these to its whole foreground group.
+        if self.has_own_group || ![Signal::INT, Signal::QUIT].contains(&signal) {
+            self.send(signal);
+        }
+    }
+}
+
+impl Command<'_> {
+    /// Returns the status to exit with, as a shell would give it.
+    pub(super) async fn execute(self, run: &Run) -> (u8, Result<(), Failure>) {
+        match self.wait(run).await {
+            Ok(status) => match (status.code(), status.signal().unwrap_or_default()) {
+                (Some(0), _) => (0, run.check_cancelled()),
+                (Some(code), _) => (
+                    code as u8,
+                    Err(Failure::named(
+                        "ExitStatus",
+                        format!("The command exited with status {code}."),
+                    )),
+                ),
+                (None, signal) => (
+                    128 + signal as u8,
+                    Err(Failure::named(
+                        "Signal",
+                        format!("The command was ended by signal {signal}."),
+                    )),
+                ),
+            },
+            Err(error) => {
+                let reason = format!("cannot run {}: {error}", self.words[0].display());
+                crate::cli::terminal::remark(&reason);
+                (
+                    if error.kind() == ErrorKind::NotFound { 127 } else { 126 },
+                    Err(Failure::named("NotStarted", reason)),
+                )
+            }
+        }
+    }
+
+    async fn wait(&self, run: &Run) -> std::io::Result<ExitStatus> {
+        let listen = |which: Signal| {
+            let mut received = signal(SignalKind::from_raw(which.as_raw()))?;
+            Ok(poll_fn(move |context| received.poll_recv(context)).map(move |()| which))
+        };
+        let mut signals =
+            select_all(FORWARDED.into_iter().map(listen).collect::<std::io::Result<Vec<_>>>()?);
+
+        let has_own_group = rustix::termios::tcgetpgrp(std::io::stdin()) != Ok(getpgrp());
+        let mut command = tokio::process::Command::new(&self.words[0]);
+        command
+            .args(&self.words[1..])
+            .env("TRACKSIDE_RUN_ID", run.id())
+            .env("TRACKSIDE_REPORT", &self.report);
+        if has_own_group {
+            command.process_group(0);
+        }
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let process =
+            child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(ErrorKind::Other)?;
+        let (target, exited) = (Target { process, has_own_group }, CancellationToken::new());
+
+        let stdout = relay(child.stdout.take(), tokio::io::stdout(), run, LogLevel::Info, &exited);
+        let stderr = relay(child.stderr.take(), tokio::io::stderr(), run, LogLevel::Warn, &exited);
+        let exit = async {
+            loop {
+                tokio::select! {
+                    status = child.wait() => break (status, exited.cancel()).0,
+                    Some(signal) = signals.next() => target.forward(signal),
+                }
+            }
+        };
+        tokio::join!(exit, stdout, stderr, self.end_if_cancelled(run, target, &exited)).0
+    }
+
+    async fn end_if_cancelled(&self, run: &Run, target: Target, exited: &CancellationToken) {
+        if exited.run_until_cancelled(run.cancelled()).await.is_none() {
+            return;
+        }
+        target.send(Signal::TERM);
+        let all_gone = async {
+            exited.cancelled().await;
+            while target.has_own_group && test_kill_process_group(target.process).is_ok() {
+                tokio::time::sleep(super::POLL).await;
+            }
+        };
+        if tokio::time::timeout(self.kill_after, all_gone).await.is_err() {
+            target.send(Signal::KILL);
+        }
+    }
+}

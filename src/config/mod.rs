@@ -1,0 +1,226 @@
+//! A hub's settings. `config/trackside.toml` explains each.
+
+mod limits;
+mod sources;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+pub(crate) use sources::Sources;
+
+use crate::server::{access, listener};
+use crate::setting::{Secret, duration};
+use crate::{Bus, SetupError, hub};
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub(crate) listen: String,
+    pub(crate) data_dir: PathBuf,
+    pub(crate) log: Log,
+    bus: BusSettings,
+    pub(crate) record: Record,
+    runs: Runs,
+    pub(crate) auth: access::Options,
+    tls: Tls,
+    pub(crate) limits: limits::Limits,
+    pub(crate) shutdown: Shutdown,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Log {
+    pub(crate) level: Option<String>,
+    pub(crate) format: LogFormat,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct BusSettings {
+    redis: Option<Secret>,
+    amqp: Option<Secret>,
+    channel: String,
+    signing_key: Option<Secret>,
+    allow_unsigned: bool,
+    #[serde(deserialize_with = "duration")]
+    silence: Duration,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Record {
+    pub(crate) database: Option<Secret>,
+    #[serde(deserialize_with = "duration")]
+    retention: Duration,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Runs {
+    #[serde(deserialize_with = "duration")]
+    lease: Duration,
+    #[serde(deserialize_with = "duration")]
+    stale_after: Duration,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Tls {
+    cert: Option<PathBuf>,
+    key: Option<PathBuf>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Shutdown {
+    #[serde(deserialize_with = "duration")]
+    pub(crate) spread: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            listen: "127.0.0.1:7400".into(),
+            data_dir: "trackside-data".into(),
+            log: Log::default(),
+            bus: BusSettings::default(),
+            record: Record::default(),
+            runs: Runs::default(),
+            auth: access::Options::default(),
+            tls: Tls::default(),
+            limits: limits::Limits::default(),
+            shutdown: Shutdown::default(),
+        }
+    }
+}
+
+impl Default for BusSettings {
+    fn default() -> Self {
+        let (channel, silence) = (Bus::DEFAULT_CHANNEL.into(), Bus::DEFAULT_SILENCE);
+        Self { redis: None, amqp: None, channel, signing_key: None, allow_unsigned: false, silence }
+    }
+}
+
+impl Default for Record {
+    fn default() -> Self {
+        Self { database: None, retention: Duration::from_secs(7 * 86_400) }
+    }
+}
+
+impl Default for Runs {
+    fn default() -> Self {
+        Self { lease: Duration::from_secs(15), stale_after: Duration::from_secs(3600) }
+    }
+}
+
+impl Default for Shutdown {
+    fn default() -> Self {
+        Self { spread: Duration::from_secs(3) }
+    }
+}
+
+impl Settings {
+    fn check(&self) -> Result<(), SetupError> {
+        let spans = [
+            ("bus.silence", self.bus.silence),
+            ("record.retention", self.record.retention),
+            ("runs.lease", self.runs.lease),
+            ("runs.stale_after", self.runs.stale_after),
+        ];
+        if let Some((key, _)) =
+            spans.into_iter().find(|(_, span)| *span < Duration::from_millis(100))
+        {
+            return Err(SetupError::setting(key, "it must be at least 100ms"));
+        }
+        self.limits.check()
+    }
+
+    /// A hub that anyone may use must not be reachable by anyone, unless that is meant.
+    pub(crate) fn check_exposure(&self, address: SocketAddr) -> Result<(), SetupError> {
+        if address.ip().to_canonical().is_loopback()
+            || self.auth.is_on()
+            || self.auth.allow_anonymous
+        {
+            return Ok(());
+        }
+        let problem = format!(
+            "{address} is not a loopback address, and access control is off; set auth.secret, \
+             auth.jwks_url or auth.api_keys, or else pass --allow-anonymous"
+        );
+        Err(SetupError::setting("listen", problem))
+    }
+
+    pub(crate) fn own_url(&self) -> String {
+        format!("{}://{}", if self.tls.cert.is_some() { "https" } else { "http" }, self.listen)
+    }
+
+    pub(crate) fn bus(&self) -> Result<Option<Bus>, SetupError> {
+        let settings = &self.bus;
+        let bus: Option<Bus> = match (&settings.redis, &settings.amqp) {
+            (None, None) => None,
+            (Some(_), Some(_)) => {
+                return Err(SetupError::setting("bus.amqp", "set it or bus.redis, not both"));
+            }
+            #[cfg(feature = "redis")]
+            (Some(url), None) => Some(Bus::redis(&url.0)),
+            #[cfg(feature = "amqp")]
+            (None, Some(url)) => Some(Bus::amqp(&url.0)),
+            #[cfg(not(all(feature = "redis", feature = "amqp")))]
+            _ => {
+                return Err(SetupError::setting(
+                    "bus",
+                    "this build lacks the Cargo feature for that bus",
+                ));
+            }
+        };
+        Ok(bus.map(|mut bus| {
+            bus.silence = settings.silence;
+            if let Some(key) = &settings.signing_key {
+                bus = bus.signing_key(key.0.as_bytes());
+            }
+            if settings.allow_unsigned { bus.allow_unsigned() } else { bus }
+                .channel(&settings.channel)
+        }))
+    }
+
+    pub(crate) fn hub(&self) -> hub::Options {
+        hub::Options {
+            reading: self.limits.reading(),
+            fanout: self.limits.fanout(),
+            queue: self.limits.queue(),
+            lease: self.runs.lease,
+            stale_after: self.runs.stale_after,
+            retention: self.record.retention,
+        }
+    }
+
+    pub(crate) fn access(&self) -> Result<access::Access, SetupError> {
+        access::Access::new(&self.auth, self.limits.quotas(), None)
+    }
+
+    pub(crate) fn listener(&self) -> Result<listener::Options, SetupError> {
+        let tls = match (&self.tls.cert, &self.tls.key) {
+            (Some(cert), Some(key)) => Some(listener::load_tls(cert, key)?),
+            (None, None) => None,
+            _ => {
+                return Err(SetupError::setting("tls", "set both tls.cert and tls.key, or neither"));
+            }
+        };
+        Ok(listener::Options {
+            connections: self.limits.connections,
+            headers: self.limits.headers,
+            tls,
+        })
+    }
+}
