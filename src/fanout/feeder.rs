@@ -166,7 +166,7 @@ impl Feeder {
             let (key, page) = (self.key, page.clone());
             match self.shard.ask(move |shard| shard.offer(key, &page.deliveries[sent..])).await? {
                 Offer::Took(count) => sent += count,
-                Offer::Blocked(cleared) => drop(cleared.await),
+                Offer::Blocked(cleared) => cleared.await.unwrap_or_default(),
             }
         }
         Some(())
