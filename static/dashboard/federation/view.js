@@ -1,6 +1,6 @@
 // Federated repositories: how each link to a member is doing, and what is stuck.
 import { h } from '../../page/dom.js';
-import { HUB_URL } from '../api.js';
+import { curl } from '../curl.js';
 import { count } from '../format.js';
 import { command, empty, heading, loading, tiles } from '../parts.js';
 import { FEDERATION_API, repositoryCard } from './repository.js';
@@ -9,15 +9,17 @@ import { FEDERATION_API, repositoryCard } from './repository.js';
 
 const EVERY_MS = 2000;
 
-/** @param {boolean} isEnabled */
-function invitation(isEnabled) {
+/**
+ * @param {boolean} isEnabled
+ * @param {import('../connection.js').Connection} connection
+ */
+function invitation(isEnabled, connection) {
   const settings = { rclass: 'federated', members: [{ url: 'https://OTHER-HUB/artifactory/reports' }] };
-  const create = `curl -X PUT ${HUB_URL}artifactory/api/repositories/reports -H 'Content-Type: application/json' -d '${JSON.stringify(settings)}'`;
   return isEnabled
     ? empty(
         'No federated repositories',
         h('p', null, 'Create one that names the other members:'),
-        command(create),
+        curl(connection, '-X PUT', 'artifactory/api/repositories/reports', settings),
       )
     : empty(
         'Federation is off',
@@ -54,7 +56,7 @@ export function showFederation(visit) {
   const body = () => {
     if (!federation) return loading();
     const { enabled, repositories } = federation;
-    if (repositories.length === 0) return invitation(enabled);
+    if (repositories.length === 0) return invitation(enabled, visit.connection);
     const links = repositories.flatMap(({ members }) => members);
     /** @param {number[]} values */
     const total = (values) => count(values.reduce((sum, value) => sum + value, 0));

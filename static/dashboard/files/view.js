@@ -2,10 +2,11 @@
 import { h } from '../../page/dom.js';
 import { icon } from '../../page/icons.js';
 import { addressOf } from '../address.js';
-import { HUB_URL, Refusal, encodePath } from '../api.js';
+import { Refusal, encodePath } from '../api.js';
+import { curl } from '../curl.js';
 import { downloadLink } from '../export.js';
 import { bytes, count } from '../format.js';
-import { command, empty, fileLink, heading, loading, table, trail, when } from '../parts.js';
+import { empty, fileLink, heading, loading, table, trail, when } from '../parts.js';
 import { fileCards } from './file.js';
 
 /** @typedef {import('../visit.js').Visit} Visit */
@@ -34,10 +35,8 @@ function showRepositories(visit) {
 
   const advice = [
     h('p', null, 'Create one, and put a file in it:'),
-    command(
-      `curl -X PUT ${HUB_URL}artifactory/api/repositories/reports -H 'Content-Type: application/json' -d '{"rclass":"local"}'`,
-    ),
-    command(`curl -T report.pdf ${HUB_URL}artifactory/reports/report.pdf`),
+    curl(visit.connection, '-X PUT', 'artifactory/api/repositories/reports', { rclass: 'local' }),
+    curl(visit.connection, '-T report.pdf', 'artifactory/reports/report.pdf'),
   ];
   const body = () => {
     if (!repositories) return loading();

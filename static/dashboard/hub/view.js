@@ -27,6 +27,9 @@ const QUEUES = {
 /** @param {boolean} isUp */
 const upOrDown = (isUp) => (isUp ? badge('good', 'Up') : badge('bad', 'Down'));
 
+/** @param {string[]} texts */
+const lines = (...texts) => texts.map((text) => h('div', null, text));
+
 /** @param {number} shed */
 const loss = (shed) => (shed > 0 ? badge('warning', count(shed)) : '0');
 
@@ -98,10 +101,10 @@ export function showHub(visit) {
         [
           'Hub',
           status.ready ? badge('good', 'Ready') : badge('bad', 'Not ready'),
-          `${status.version} · up for ${duration(Math.max(Math.round(status.uptimeSeconds), 1) * 1000)}`,
+          lines(`version ${status.version}`, `up for ${duration(Math.max(status.uptimeSeconds, 1) * 1000)}`),
         ],
-        ['Bus', upOrDown(bus.up), `${bus.kind} · ${counted(bus.reconnects, 'reconnection')}`],
-        ['Record', upOrDown(record.up), `${record.kind} · ${lag}`],
+        ['Bus', upOrDown(bus.up), lines(bus.kind, counted(bus.reconnects, 'reconnection'))],
+        ['Record', upOrDown(record.up), lines(record.kind, lag)],
         ['Connections', count(connected), counted(status.subscriptions, 'subscription')],
       ]),
       h(

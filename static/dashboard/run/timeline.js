@@ -98,7 +98,7 @@ export function timeline(...args) {
   /** @param {number} ms */
   const share = (ms) => `${((100 * ms) / length).toFixed(2)}%`;
 
-  const ticks = Array.from({ length: Math.ceil((0.9 * length) / step) }, (_, index) =>
+  const ticks = Array.from({ length: Math.ceil(length / step) }, (_, index) =>
     h('span', { style: { left: share(index * step) } }, index ? duration(index * step) : '0'),
   );
   const rows = spans.map(({ kind, label, state, start, end, durationMs }) => {

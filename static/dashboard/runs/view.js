@@ -89,8 +89,7 @@ export function showRuns(visit) {
 
   const list = () => {
     if (!runs) return loading();
-    if (runs.size === 0 && !hasAny(filters) && !after)
-      return welcome(Boolean(visit.connection.session?.accessControl));
+    if (runs.size === 0 && !hasAny(filters) && !after) return welcome(visit.connection);
     if (runs.size === 0)
       return empty('No runs match', h('a', { href: addressOf('runs') }, 'Clear the filters'));
     const onpointermove = () => (aimedAt = performance.now());
