@@ -53,6 +53,8 @@ impl Publisher for Channel {
             message.write(Wire::Bus, from, &mut bytes);
             listeners.iter().for_each(|listener| listener.message(Ok(&bytes)));
         }
+        // Nothing above waits, and a flood must not keep the thread from renewing leases.
+        tokio::task::yield_now().await;
         Ok(sent)
     }
 }

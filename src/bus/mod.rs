@@ -12,6 +12,10 @@ mod redis;
 pub(crate) mod sender;
 #[cfg(feature = "amqp")]
 mod signature;
+#[cfg(test)]
+mod tests;
+#[cfg(feature = "tls")]
+pub(crate) mod tls;
 
 use std::sync::Arc;
 use std::time::Duration;

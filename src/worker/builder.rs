@@ -72,6 +72,7 @@ impl WorkerBuilder {
     }
 
     /// Writes to the hubs' database itself, so that a run is recorded though the bus is down.
+    /// The URL is `postgres://…` or `sqlite://PATH`, and a hub must have created the tables.
     /// A run then awaits two commits, its start and its outcome, for 2 s each at most.
     #[cfg(feature = "record")]
     pub fn database(self, url: impl Into<String>) -> Self {
@@ -113,6 +114,7 @@ impl WorkerBuilder {
     }
 
     /// Replaces each field of this name, at any depth and in any case, in inputs and outputs.
+    /// Log lines and the text of failures are not searched.
     pub fn redact(mut self, field: impl AsRef<str>) -> Self {
         self.rules.redacted_fields.insert(field.as_ref().to_lowercase());
         self
@@ -144,7 +146,7 @@ impl WorkerBuilder {
     }
 
     /// What operators see as `hostEnvironment`, such as `production`.
-    pub fn environment(mut self, name: impl AsRef<str>) -> Self {
+    pub fn host_environment(mut self, name: impl AsRef<str>) -> Self {
         self.host.environment = Some(name.as_ref().into());
         self
     }
@@ -165,7 +167,8 @@ impl WorkerBuilder {
         Self { drain_timeout, ..self }
     }
 
-    /// Checks the setup and starts the worker's thread. It does not wait for any service.
+    /// Checks the setup and starts the worker's thread. It needs no runtime, and does not wait
+    /// for any service.
     pub fn build(self) -> Result<Worker, SetupError> {
         self.check()?;
         Host::start(self).map(Worker)
@@ -193,7 +196,8 @@ impl WorkerBuilder {
         let limits = crate::event::read::ReadLimits::DEFAULT;
         let trains =
             self.manifests.iter().map(|manifest| ("trainName", Some(&manifest.train_name)));
-        let host = [("executor", &self.host.executor), ("environment", &self.host.environment)];
+        let host =
+            [("executor", &self.host.executor), ("host_environment", &self.host.environment)];
         for (key, name) in trains.chain(host.map(|(key, name)| (key, name.as_ref()))) {
             let checked = name.map_or(Ok(()), |name| limits.check_name(key, name));
             checked.map_err(|error| SetupError::setting(key, error))?;

@@ -28,6 +28,11 @@ impl Failure {
         Self { is_permanent: true, ..self }
     }
 
+    /// The error itself, to inspect or to pass on outside a job.
+    pub fn into_error(self) -> BoxError {
+        self.error
+    }
+
     pub(super) fn info(&self) -> FailureInfo {
         FailureInfo {
             junction: self.junction.clone(),
@@ -53,7 +58,7 @@ fn short_type_name(full: &str) -> &str {
     let path = full.split('<').next().unwrap_or(full);
     match path.rsplit("::").next().unwrap_or(path) {
         "&str" | "String" | "Box" | "Cow" => "Error",
-        "Error" if path.starts_with("std::io::") => "IoError",
+        "Error" if path.contains("::io::") => "IoError",
         name => name,
     }
 }

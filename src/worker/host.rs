@@ -39,7 +39,6 @@ pub(super) struct Host {
     train_hooks: HashMap<String, HookRunner>,
     id_prefix: [u8; 20],
     serial: AtomicU64,
-    stop: CancellationToken,
     _stop_when_dropped: DropGuard,
 }
 
@@ -47,7 +46,7 @@ impl Host {
     pub(super) fn start(mut setup: WorkerBuilder) -> Result<Arc<Self>, SetupError> {
         let stop = CancellationToken::new();
         let stop_when_dropped = stop.clone().drop_guard();
-        let (runtime, hand_over) = start_thread(stop.clone())?;
+        let (runtime, hand_over) = start_thread(stop)?;
         let _entered = runtime.enter();
         let (outlet, links): (Arc<dyn Outlet>, _) = match setup.local_hub.take() {
             Some(hub) => (hub, None),
@@ -77,7 +76,6 @@ impl Host {
             hook_tasks: TaskTracker::new(),
             id_prefix: std::array::from_fn(|index| random.as_bytes()[index]),
             serial: AtomicU64::new(0),
-            stop,
             _stop_when_dropped: stop_when_dropped,
         });
         host.register(&setup.manifests);
@@ -111,7 +109,7 @@ impl Host {
         let timer = self.runtime.spawn(async move { tokio::time::sleep(duration).await });
         let timer = tokio_util::task::AbortOnDropHandle::new(timer);
         async move {
-            // After shutdown there is no timer, and nothing that is worth waiting for.
+            // The timer's thread lasts as long as the host, which the caller holds.
             let _ = timer.await;
         }
     }
@@ -125,7 +123,6 @@ impl Host {
             }
         };
         tokio::select! { () = drained => {}, () = self.sleep(deadline) => {} }
-        self.stop.cancel();
         let nothing = ShutdownReport { unsent: 0, unrecorded: 0, shed: 0 };
         let report = self.links.as_deref().map_or(nothing, Links::report);
         if report.unsent + report.unrecorded > 0 {
@@ -184,7 +181,7 @@ impl Host {
 
 type HandOver = tokio::sync::oneshot::Sender<(Option<Arc<Links>>, Duration)>;
 
-/// The thread ends at `stop`. If the worker was only dropped, it first tries to send what is left.
+/// The thread ends at `stop`, once it has tried to send what is left.
 fn start_thread(stop: CancellationToken) -> Result<(Handle, HandOver), SetupError> {
     let failed = || SetupError::io("start the worker's thread");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

@@ -21,6 +21,8 @@ impl<'a> OpenJunction<'a> {
         let mut counters = run.0.counters.lock();
         let position = counters.junctions;
         counters.junctions = position.saturating_add(1);
+        // The job has got over whatever cut an earlier junction short.
+        counters.interrupted = None;
         let (name, started_at) = (valid_name(name), Timestamp::now());
         let open = Self { run, name, position, started_at, has_ended: false };
         let started = open.report(&mut counters, EventType::JunctionStarted, None);

@@ -15,14 +15,14 @@ tokio::task_local! {
 }
 
 impl Run {
-    /// Makes what `work` logs through `tracing` part of this run's log. A job has this already;
-    /// a task that it spawns, or the work behind a [`RunHandle`](super::RunHandle), needs it.
-    pub fn scope<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+    /// Lets [`RunLogLayer`] put what `work` logs into this run's log. A job has this already; a
+    /// task that it spawns, or the work behind a [`RunHandle`](super::RunHandle), needs it.
+    pub fn capture_logs<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
         CURRENT.scope(self.clone(), work)
     }
 
-    /// [`Self::scope`] for work that is not async.
-    pub fn sync_scope<T>(&self, work: impl FnOnce() -> T) -> T {
+    /// [`Self::capture_logs`] for work that is not async.
+    pub fn capture_logs_blocking<T>(&self, work: impl FnOnce() -> T) -> T {
         CURRENT.sync_scope(self.clone(), work)
     }
 }

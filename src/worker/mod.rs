@@ -42,7 +42,7 @@ use self::host::Host;
 #[derive(Clone)]
 pub struct Worker(Arc<Host>);
 
-/// What a worker could not deliver.
+/// What a worker could not deliver. All zero for a worker whose hub is in its process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ShutdownReport {
@@ -78,8 +78,10 @@ impl Worker {
         self.train(train).run(job).await
     }
 
-    /// Sends what is queued, until the builder's `drain_timeout` at most, and stops the worker's
-    /// thread. Runs that are still open go on, unreported.
+    /// Waits until what is queued has been sent, for [`WorkerBuilder::drain_timeout`] at most.
+    ///
+    /// It does not wait for open runs, or stop them. The worker's thread reports them for as long
+    /// as the program lives, and ends once the last run and the last clone are gone.
     pub async fn shutdown(self) -> ShutdownReport {
         self.shutdown_within(self.0.drain_timeout).await
     }
@@ -105,3 +107,9 @@ impl std::fmt::Debug for Worker {
         f.debug_struct("Worker").field("open_runs", &self.0.open.len()).finish_non_exhaustive()
     }
 }
+
+/// The manual's Rust examples must compile.
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("../../docs/workers.md")]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Manual;

@@ -198,7 +198,7 @@ async fn attempt<T, Job>(handle: &RunHandle, job: impl FnOnce(Run) -> Job) -> Re
 where
     Job: Future<Output = Result<T, Failure>>,
 {
-    let job = handle.scope(async { job(Run::clone(handle)).await });
+    let job = handle.capture_logs(async { job(Run::clone(handle)).await });
     match AssertUnwindSafe(job).catch_unwind().await {
         Ok(Ok(value)) => Ok(value),
         Ok(Err(failure)) => Err(Mishap {

@@ -42,6 +42,8 @@ struct Connection {
 impl Redis {
     pub(super) fn new(url: &str, bus: &Bus) -> Result<Self, SetupError> {
         let address = Address::parse(url).map_err(|why| SetupError::setting("bus.redis", why))?;
+        #[cfg(feature = "tls")]
+        super::tls::prepare_for(url);
         Ok(Self { address, channel: bus.channel.clone(), patience: bus.patience() })
     }
 
