@@ -81,6 +81,14 @@ impl Sender {
         self.status().depth + self.in_flight.load(Relaxed)
     }
 
+    /// For when time is short: outcomes must not wait behind a long tail of log lines and steps.
+    pub(crate) fn hurry(&self) {
+        if !self.is_failing() && self.status().depth > BATCH.items {
+            self.queue.shed_steps();
+            self.settled.notify_waiters();
+        }
+    }
+
     /// Waits until everything has been sent.
     pub(crate) async fn drained(&self) {
         loop {

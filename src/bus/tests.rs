@@ -209,6 +209,18 @@ mod amqp {
 }
 
 #[test]
+fn a_sender_in_a_hurry_gives_up_steps_if_they_are_many_and_counts_them() {
+    for (steps, unsent, shed) in [(10, 12, 0), (1000, 2, 1000)] {
+        let sender = Sender::new(Capacity { items: 8192, bytes: 16 << 20 });
+        sender.send(start("run"));
+        (0..steps).for_each(|_| sender.send(event(EventType::JunctionStarted, "run", None)));
+        sender.send(event(EventType::Completed, "run", None));
+        sender.hurry();
+        assert_eq!((sender.unsent(), sender.status().shed.step), (unsent, shed));
+    }
+}
+
+#[test]
 fn a_receiver_counts_what_it_cannot_read_and_delivers_what_has_no_instance_id() {
     let (receiver, mut heard) = receiver();
     receiver.message(Ok(b"{"));

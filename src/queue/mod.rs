@@ -182,6 +182,16 @@ impl<T: Sheddable> ShedQueue<T> {
         Some(self.remove(index))
     }
 
+    /// Gives up every item of the lowest rank.
+    pub(crate) fn shed_steps(&mut self) -> Shed {
+        let mut shed = Shed::default();
+        while let Some(index) = self.lanes[Rank::Step as usize].first {
+            self.remove(index);
+            shed.count(Rank::Step);
+        }
+        shed
+    }
+
     /// Moves the oldest items to `batch`, up to and including the one that reaches `most`.
     pub(crate) fn take(&mut self, most: Capacity, batch: &mut Vec<T>) {
         let floor = self.bytes().saturating_sub(most.bytes);

@@ -63,6 +63,13 @@ impl<T: Sheddable> SharedQueue<T> {
         }
     }
 
+    /// Gives up every item of the lowest rank, and counts them.
+    pub(crate) fn shed_steps(&self) {
+        let mut state = self.state.lock();
+        let shed = state.queue.shed_steps();
+        state.shed += shed;
+    }
+
     /// Waits until there is an item.
     pub(crate) async fn filled(&self) {
         while self.is_empty() {

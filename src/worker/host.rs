@@ -122,7 +122,12 @@ impl Host {
                 links.drained().await;
             }
         };
-        tokio::select! { () = drained => {}, () = self.sleep(deadline) => {} }
+        let timed_out = async {
+            self.sleep(deadline / 2).await;
+            self.links.iter().for_each(|links| links.hurry());
+            self.sleep(deadline / 2).await;
+        };
+        tokio::select! { () = drained => {}, () = timed_out => {} }
         let nothing = ShutdownReport { unsent: 0, unrecorded: 0, shed: 0 };
         let report = self.links.as_deref().map_or(nothing, Links::report);
         if report.unsent + report.unrecorded > 0 {

@@ -64,6 +64,10 @@ impl Links {
         self.sender.as_ref()?.failure()
     }
 
+    pub(super) fn hurry(&self) {
+        self.sender.iter().for_each(|sender| sender.hurry());
+    }
+
     pub(super) async fn drained(&self) {
         if let Some(sender) = &self.sender {
             sender.drained().await;

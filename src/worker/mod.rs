@@ -50,7 +50,7 @@ pub struct ShutdownReport {
     pub unsent: u64,
     /// Messages that were still waiting for the worker's database at the deadline.
     pub unrecorded: u64,
-    /// Messages that a full queue gave up, or that were refused, since the worker was built.
+    /// Messages that were given up for more important ones, or refused, since the worker was built.
     pub shed: u64,
 }
 
@@ -79,6 +79,7 @@ impl Worker {
     }
 
     /// Waits until what is queued has been sent, for [`WorkerBuilder::drain_timeout`] at most.
+    /// If much is left at half time, steps and log lines are shed, so that outcomes get through.
     ///
     /// It does not wait for open runs, or stop them. The worker's thread reports them for as long
     /// as the program lives, and ends once the last run and the last clone are gone.
