@@ -30,6 +30,8 @@
 // The lower layers are shared, and a build with fewer features uses only part of them.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "hub")]
+mod blob;
 mod bus;
 #[cfg(feature = "cli")]
 mod cli;
@@ -41,12 +43,16 @@ mod error;
 mod event;
 #[cfg(feature = "hub")]
 mod fanout;
+#[cfg(feature = "hub")]
+mod federation;
 mod hook;
 #[cfg(feature = "hub")]
 mod hub;
 mod queue;
 #[cfg(feature = "record")]
 mod record;
+#[cfg(feature = "hub")]
+mod replica;
 #[cfg(feature = "hub")]
 mod server;
 #[cfg(feature = "hub")]

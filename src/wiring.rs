@@ -7,13 +7,14 @@ use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::config::{Settings, Sources};
+use crate::federation::Federation;
 use crate::hub::{Core, Handler};
 use crate::record::Store;
 use crate::server::{App, listener};
 use crate::{Bus, Event, HookResult, SetupError, WorkerBuilder};
 
-/// A running hub. Clones share it, and it stops when the last is dropped. Call [`Self::shutdown`]
-/// first, so that nothing is left unrecorded.
+/// A running hub. It stops when its last clone and its last router are dropped. Call
+/// [`Self::shutdown`] first, so that nothing is left unrecorded.
 ///
 /// ```no_run
 /// # async fn example() -> Result<(), trackside::BoxError> {
@@ -97,6 +98,7 @@ impl Hub {
     ) -> Result<Self, SetupError> {
         let transport = bus.as_ref().map(Bus::open).transpose()?;
         let (access, listening) = (settings.access()?, settings.listener()?);
+        let repositories = settings.repositories()?;
         let folder = &settings.data_dir;
         tokio::fs::create_dir_all(folder)
             .await
@@ -104,10 +106,12 @@ impl Hub {
         let store =
             Store::open(settings.record.database.as_ref().map(|url| &*url.0), folder).await?;
 
+        let federation = Federation::open(store.clone(), repositories).await?;
         let core = Core::start(settings.hub(), store, transport, handlers).await?;
         let stop_when_dropped = core.stop.clone().drop_guard();
-        let app = App::new(core.clone(), access, settings.limits.graphql());
+        let app = App::new(core.clone(), federation.clone(), access, settings.limits.graphql());
         app.load_revocations().await.map_err(|error| SetupError::Record(error.to_string()))?;
+        core.spawn(federation.run());
         core.spawn(app.clone().watch_access());
         Ok(Self(Arc::new(Parts {
             app,
@@ -120,7 +124,7 @@ impl Hub {
     /// All the hub's routes, to mount in an axum 0.8 program, under any prefix. Where they are
     /// served is then that program's business, as are TLS and limits on connections.
     pub fn router<S>(&self) -> axum::Router<S> {
-        self.0.app.router()
+        self.0.app.router::<()>().layer(axum::Extension(self.clone())).with_state(())
     }
 
     /// Serves the hub's routes until `stop`, and then shuts the hub down. It refuses a listener
@@ -149,6 +153,11 @@ impl Hub {
         let core = &self.0.app.core;
         core.close_subscribers(self.0.settings.shutdown.spread).await;
         core.flush_and_stop().await;
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn federation(&self) -> &Arc<Federation> {
+        &self.0.app.federation
     }
 
     /// What `/readyz` says: the hub hears the bus, and can use the record.

@@ -34,6 +34,8 @@ pub(super) async fn check(flags: HubFlags) -> anyhow::Result<ExitCode> {
     report("data directory", data_directory(&settings))?;
     report("bus", bus(&settings).await)?;
     report("record", record(&settings).await)?;
+    report("artifacts", settings.artifacts.probe().await.map(Into::into).map_err(Into::into))?;
+    report("federation", federation(&settings))?;
     Ok(status)
 }
 
@@ -85,6 +87,14 @@ impl Listener for Heard {
     }
 
     fn message(&self, _: Result<&[u8], &str>) {}
+}
+
+fn federation(settings: &Settings) -> Finding {
+    let setup = settings.repositories()?;
+    Ok(match setup.options.secret {
+        Some(_) => format!("on, as {}", setup.public_url),
+        None => "off, since federation.secret is not set".into(),
+    })
 }
 
 async fn record(settings: &Settings) -> Finding {

@@ -2,6 +2,7 @@
 
 mod check;
 mod demo;
+mod federation;
 mod flags;
 mod publish;
 mod run;
@@ -38,6 +39,9 @@ enum Command {
     Token(token::Flags),
     /// Validates the settings, and tries each service that they name
     Check(flags::HubFlags),
+    /// Shows and mends the links between sites
+    #[command(subcommand)]
+    Federation(federation::Command),
     /// Prints a script that completes commands in a shell
     Completions {
         /// For instance: source <(trackside completions bash)
@@ -55,6 +59,7 @@ impl Command {
             Self::Tail(flags) => return tail::tail(flags).await,
             Self::Token(flags) => token::token(flags)?,
             Self::Check(flags) => return check::check(flags).await,
+            Self::Federation(command) => federation::federation(command).await?,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "trackside", &mut script);

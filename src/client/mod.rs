@@ -68,6 +68,7 @@ pub enum ClientError {
 impl Client {
     /// A client of the hub at this URL. Nothing connects yet.
     pub fn new(url: impl AsRef<str>) -> Result<Self, SetupError> {
+        crate::bus::tls::prepare_for(url.as_ref());
         Ok(Self { base: http::parse_url("hub", url.as_ref())?, http: http::client()?, token: None })
     }
 

@@ -13,7 +13,7 @@ pub(crate) use sources::Sources;
 
 use crate::server::{access, listener};
 use crate::setting::{Secret, duration};
-use crate::{Bus, SetupError, hub};
+use crate::{Bus, SetupError, blob, federation, hub};
 
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -28,6 +28,8 @@ pub(crate) struct Settings {
     tls: Tls,
     pub(crate) limits: limits::Limits,
     pub(crate) shutdown: Shutdown,
+    pub(crate) artifacts: blob::Options,
+    pub(crate) federation: federation::Options,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -101,6 +103,8 @@ impl Default for Settings {
             tls: Tls::default(),
             limits: limits::Limits::default(),
             shutdown: Shutdown::default(),
+            artifacts: blob::Options::default(),
+            federation: federation::Options::default(),
         }
     }
 }
@@ -143,6 +147,7 @@ impl Settings {
         {
             return Err(SetupError::setting(key, "it must be at least 100ms"));
         }
+        self.federation.check()?;
         self.limits.check()
     }
 
@@ -205,8 +210,30 @@ impl Settings {
         }
     }
 
+    pub(crate) fn repositories(&self) -> Result<federation::Setup, SetupError> {
+        let public_url = self.federation.public_url.clone().unwrap_or_else(|| self.own_url());
+        let folder = std::path::absolute(&self.data_dir).unwrap_or_default();
+        Ok(federation::Setup {
+            options: self.federation.clone(),
+            artifacts: self.artifacts.clone(),
+            data_dir: self.data_dir.clone(),
+            public_url: crate::client::http::parse_url(
+                "federation.public_url",
+                public_url.trim_end_matches('/').trim_end_matches("/artifactory"),
+            )?,
+            most_bytes: self.limits.artifact as u64,
+            lease: self.runs.lease,
+            hub_name: format!(
+                "{} {} {}",
+                gethostname::gethostname().display(),
+                self.listen,
+                folder.display()
+            ),
+        })
+    }
+
     pub(crate) fn access(&self) -> Result<access::Access, SetupError> {
-        access::Access::new(&self.auth, self.limits.quotas(), None)
+        access::Access::new(&self.auth, self.limits.quotas(), self.federation.public_url.as_deref())
     }
 
     pub(crate) fn listener(&self) -> Result<listener::Options, SetupError> {
@@ -214,7 +241,10 @@ impl Settings {
             (Some(cert), Some(key)) => Some(listener::load_tls(cert, key)?),
             (None, None) => None,
             _ => {
-                return Err(SetupError::setting("tls", "set both tls.cert and tls.key, or neither"));
+                return Err(SetupError::setting(
+                    "tls",
+                    "set both tls.cert and tls.key, or neither",
+                ));
             }
         };
         Ok(listener::Options {

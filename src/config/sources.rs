@@ -72,6 +72,10 @@ fn cause(error: &ConfigError) -> String {
     match error {
         ConfigError::At { error, .. } => cause(error),
         ConfigError::Type { expected, .. } => format!("it must be {expected}"),
+        // The value may be a secret in the wrong place.
+        ConfigError::Message(text) if text.starts_with("invalid type") => {
+            format!("it must be {}", text.rsplit(", expected ").next().unwrap_or_default())
+        }
         other => other.to_string(),
     }
 }

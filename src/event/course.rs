@@ -24,6 +24,8 @@ pub(crate) struct Course {
     pub(crate) attempt: u32,
     pub(crate) metadata_id: i64,
     pub(crate) phase: Phase,
+    /// A hash of the train's name.
+    train: i64,
     /// Whether this attempt's `Started` has been seen.
     started: bool,
     /// The times of this attempt's first and latest events, in microseconds.
@@ -94,6 +96,7 @@ impl Course {
             attempt: 0,
             metadata_id: 0,
             phase: Phase::Running,
+            train: 0,
             started: false,
             first: 0,
             latest: 0,
@@ -136,10 +139,10 @@ impl Course {
     fn belongs(&self, event: &Event) -> Belongs {
         let at = event.timestamp.micros();
         let is_start = event.kind == EventType::Started;
-        // Whoever has claimed the id under other tags must not be shown this run.
+        // Whoever has claimed the id under other tags, or another train, must not be shown this run.
         let is_retagged = event.tags.is_some() && self.tags.is_some() && event.tags != self.tags;
         if is_start
-            && is_retagged
+            && (is_retagged || self.train != stable_hash(&event.train, b""))
             && self.earlier.iter().all(|(id, _)| event.metadata_id != Some(*id))
         {
             return Belongs::Next;
@@ -181,6 +184,7 @@ impl Course {
         self.metadata_id =
             event.metadata_id.unwrap_or_else(|| derived_metadata_id(&event.run, self.attempt));
         (self.phase, self.started) = (Phase::Running, false);
+        self.train = stable_hash(&event.train, b"");
         (self.first, self.latest) = (event.timestamp.micros(), event.timestamp.micros());
         if event.kind == EventType::Started {
             self.tags = event.tags.clone().or(self.tags.take());
@@ -223,7 +227,7 @@ impl Course {
             self.traceparent = self.traceparent.take().or_else(|| event.traceparent.clone());
             self.unlisted |= event.unlisted;
         }
-        if !event.kind.is_outcome() {
+        if !event.kind.is_outcome() || placement == Placement::Stale {
             event.state = self.phase.state();
         }
         placement

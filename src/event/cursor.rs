@@ -44,7 +44,7 @@ impl std::str::FromStr for After {
         match text {
             "start" => Ok(Self::Start),
             "now" => Ok(Self::Now),
-            _ => cursor().ok_or("`after` must be `start`, `now` or a cursor that a hub gave out"),
+            _ => cursor().ok_or("it must be `start`, `now` or a cursor that a hub gave out"),
         }
     }
 }

@@ -110,11 +110,3 @@ pub(crate) fn named<T: serde::de::DeserializeOwned>(
 ) -> Result<T, serde::de::value::Error> {
     T::deserialize(serde::de::value::StrDeserializer::new(name))
 }
-
-impl std::str::FromStr for EventType {
-    type Err = serde::de::value::Error;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        named(name)
-    }
-}

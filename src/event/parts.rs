@@ -7,17 +7,13 @@ use super::{Text, Timestamp, TrainState};
 /// How far a run has come.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "hub", derive(schemars::JsonSchema))]
+#[serde(expecting = r#"an object such as {"done":3,"total":10}"#)]
 pub struct Progress {
-    #[serde(default = "zero")]
     pub(crate) done: serde_json::Number,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) total: Option<serde_json::Number>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) message: Option<Text>,
-}
-
-fn zero() -> serde_json::Number {
-    0.into()
 }
 
 impl Progress {
@@ -40,7 +36,7 @@ impl Progress {
 /// One step of a run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "hub", derive(schemars::JsonSchema))]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", expecting = r#"an object such as {"name":"Read"}"#)]
 pub struct Junction {
     /// From 0. A step's start and end share it.
     #[serde(skip_serializing_if = "Option::is_none")]

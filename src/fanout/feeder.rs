@@ -155,7 +155,7 @@ impl Feeder {
                         .await?;
                 }
                 Err(Unavailable) => {
-                    drop(tokio::join!(release(), tokio::time::sleep(pauses.next())))
+                    tokio::join!(release(), tokio::time::sleep(pauses.next()));
                 }
             }
         }

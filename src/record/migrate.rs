@@ -27,7 +27,7 @@ macro_rules! migration {
 }
 
 const MIGRATIONS: [Migration; SCHEMA_VERSION as usize] =
-    [migration!("0001_record", oldest_user: 1)];
+    [migration!("0001_record", oldest_user: 1), migration!("0002_repositories", oldest_user: 1)];
 
 const EMBEDDED: &str = "record.sqlite";
 

@@ -14,6 +14,8 @@ pub(crate) mod log;
 mod migrate;
 mod narrowing;
 #[cfg(feature = "hub")]
+pub(crate) mod repositories;
+#[cfg(feature = "hub")]
 mod retention;
 #[cfg(feature = "hub")]
 pub(crate) mod revocations;
@@ -42,7 +44,7 @@ pub(crate) use writer::Writer;
 use self::sql::{Connection, Pool};
 
 /// The schema that this version writes.
-const SCHEMA_VERSION: i64 = 1;
+const SCHEMA_VERSION: i64 = 2;
 
 #[derive(Clone)]
 pub(crate) struct Store {

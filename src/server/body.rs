@@ -1,13 +1,32 @@
 //! Request bodies that are read whole. Each has a limit, and so have all of them together.
 
-use axum::body::{Body, HttpBody};
+use std::time::Duration;
+
+use axum::body::{Body, BodyDataStream, Bytes, HttpBody};
 use axum::http::StatusCode;
 use futures_util::StreamExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::{Instant, timeout_at};
 
 use super::Problem;
 
 const LEAST_BUDGET: usize = 256 << 20;
+
+/// How long a body may pause, and how long one that is read whole may take.
+const SILENCE: Duration = Duration::from_secs(30);
+const WHOLE_BODY_TIME: Duration = Duration::from_secs(120);
+
+pub(super) async fn next_chunk(
+    chunks: &mut BodyDataStream,
+    deadline: Option<Instant>,
+) -> Result<Option<Bytes>, Problem> {
+    let pause_ends = Instant::now() + SILENCE;
+    let next =
+        timeout_at(deadline.map_or(pause_ends, |at| at.min(pause_ends)), chunks.next()).await;
+    let next =
+        next.map_err(|_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body comes too slowly"))?;
+    next.transpose().map_err(|error| Problem::bad_request(format!("the body was cut off: {error}")))
+}
 
 /// One permit for each KiB.
 pub(super) struct Budget(Semaphore);
@@ -41,9 +60,8 @@ impl Budget {
         }
         let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
         let mut permits: Option<SemaphorePermit> = None;
-        while let Some(chunk) = chunks.next().await {
-            let chunk = chunk
-                .map_err(|error| Problem::bad_request(format!("the body was cut off: {error}")))?;
+        let deadline = Instant::now() + WHOLE_BODY_TIME;
+        while let Some(chunk) = next_chunk(&mut chunks, Some(deadline)).await? {
             if bytes.len() + chunk.len() > most {
                 return Err(too_large());
             }

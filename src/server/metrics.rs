@@ -9,8 +9,12 @@ use axum::response::IntoResponse;
 
 use super::Shared;
 use crate::fanout::{CloseReason, LATENCY_BOUNDS, Totals};
+use crate::federation::status::{FederationStatus, STATES};
 use crate::hub::status::Status;
 use crate::queue::QueueStatus;
+use crate::record::repositories::binaries::TaskCounts;
+
+const RECORD_PATIENCE: std::time::Duration = std::time::Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Exposition(String);
@@ -90,6 +94,30 @@ impl Exposition {
         );
     }
 
+    fn federation(&mut self, status: &FederationStatus) {
+        let links = || status.repositories.iter().flat_map(|it| &it.members);
+        let tasks = |count: fn(&TaskCounts) -> i64| {
+            status.repositories.iter().map(|it| count(&it.binary_tasks)).sum::<i64>()
+        };
+        let lag = links().map(|link| link.lag_ms).max().unwrap_or(0) as f64 / 1000.0;
+        self.single("federation_lag_seconds", "The age of the oldest queued change.", lag);
+        self.single(
+            "federation_queued_events",
+            "Changes that wait for members.",
+            links().map(|it| it.queued).sum::<i64>(),
+        );
+        self.single(
+            "federation_parked_events",
+            "Changes that members have rejected.",
+            links().map(|it| it.parked).sum::<i64>(),
+        );
+        let by_state = [("waiting", tasks(|it| it.waiting)), ("failing", tasks(|it| it.failing))];
+        self.by("state", "federation_binary_tasks", "Files whose bytes have not come.", by_state);
+        let by_status =
+            STATES.map(|state| (state, links().filter(|link| link.status == state).count()));
+        self.by("status", "federation_links", "Links to members.", by_status);
+    }
+
     fn hub(&mut self, status: &Status) {
         let Status { bus, record, fanout, .. } = status;
         self.single("ready", "What /readyz says.", u8::from(status.ready));
@@ -146,5 +174,23 @@ pub(super) async fn show(State(app): Shared) -> impl IntoResponse {
     page.hub(&app.core.status());
     let refused = app.access.refused_connections.load(Relaxed);
     page.single("connections_refused_total", "Connections turned away at a limit.", refused);
+    let federation = &app.federation;
+    page.single(
+        "federation_sent_changes_total",
+        "Changes that members have applied.",
+        federation.sent_changes.load(Relaxed),
+    );
+    page.single(
+        "federation_fetched_bytes_total",
+        "Bytes fetched from members.",
+        federation.fetched_bytes.load(Relaxed),
+    );
+    // These come from the record, and a scrape must not wait for one that is down.
+    if app.core.is_record_up()
+        && let Ok(Ok(status)) =
+            tokio::time::timeout(RECORD_PATIENCE, federation.status(|_| true, false)).await
+    {
+        page.federation(&status);
+    }
     ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page.0)
 }

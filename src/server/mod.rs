@@ -1,6 +1,7 @@
 //! A hub's HTTP face: who may come in, one module for each subscriber protocol, and REST.
 
 pub(crate) mod access;
+mod artifactory;
 mod assets;
 mod body;
 mod graphql;
@@ -22,19 +23,17 @@ use std::time::Duration;
 use axum::Router;
 use axum::http::StatusCode;
 use tower_http::cors::CorsLayer;
-use tower_http::timeout::RequestBodyTimeoutLayer;
 
 pub(crate) use graphql::GraphQlLimits;
 
 use self::access::Access;
 use self::problem::Problem;
+use crate::federation::Federation;
 use crate::hub::Core;
-
-/// How long a request's body may pause.
-const BODY_SILENCE: Duration = Duration::from_secs(30);
 
 pub(crate) struct App {
     pub(crate) core: Arc<Core>,
+    pub(crate) federation: Arc<Federation>,
     pub(crate) access: Access,
     graphql: graphql::Endpoint,
     bodies: body::Budget,
@@ -43,9 +42,14 @@ pub(crate) struct App {
 type Shared = axum::extract::State<Arc<App>>;
 
 impl App {
-    pub(crate) fn new(core: Arc<Core>, access: Access, limits: GraphQlLimits) -> Arc<Self> {
+    pub(crate) fn new(
+        core: Arc<Core>,
+        federation: Arc<Federation>,
+        access: Access,
+        limits: GraphQlLimits,
+    ) -> Arc<Self> {
         let bodies = body::Budget::new(core.options.reading.message);
-        Arc::new(Self { core, access, graphql: graphql::Endpoint::new(limits), bodies })
+        Arc::new(Self { core, federation, access, graphql: graphql::Endpoint::new(limits), bodies })
     }
 
     pub(crate) fn router<S>(self: &Arc<Self>) -> Router<S> {
@@ -67,7 +71,6 @@ impl App {
             .layer(CorsLayer::very_permissive().max_age(Duration::from_secs(600)))
             .layer(axum::middleware::from_fn_with_state(self.clone(), access::site::check))
             .layer(axum::middleware::from_fn(problem::in_the_route_s_format))
-            .layer(RequestBodyTimeoutLayer::new(BODY_SILENCE))
             .with_state(self.clone())
     }
 }

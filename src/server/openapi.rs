@@ -100,21 +100,23 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
         json!({ "name": name, "in": "query", "description": description, "schema": schema(schemas) })
     });
     let parameters: Vec<_> = in_path.chain(in_query).collect();
-    let refusal = match route.path.starts_with("/artifactory/")
+    let problem = Content("application/problem+json", SchemaGenerator::subschema_for::<Problem>);
+    let mut refusal =
+        if route.path.starts_with("/artifactory/") { json!({}) } else { problem.describe(schemas) };
+    if route.path.starts_with("/artifactory/")
         || route.path.ends_with("/graphql")
         || route.path == "/readyz"
     {
-        true => Content::json::<Value>(),
-        false => Content("application/problem+json", SchemaGenerator::subschema_for::<Problem>),
-    };
+        refusal["application/json"] = json!({ "schema": true });
+    }
     let mut success = json!({ "description": "Done" });
     if let Some(content) = route.response {
         success["content"] = content.describe(schemas);
     }
-    let refusal =
-        json!({ "description": "Refused, with the cause", "content": refusal.describe(schemas) });
+    let refusal = json!({ "description": "Refused, with the cause", "content": refusal });
     let security = match route.need {
         Need::Nothing => json!([]),
+        Need::Membership => json!([{ "member": [] }]),
         Need::Identity => json!([{ "token": [] }]),
         Need::SubscribeSoon => json!([{ "token": ["subscribe"] }]),
         Need::Scope(scope) | Need::Unnarrowed(scope) => json!([{ "token": [scope.name()] }]),
@@ -150,7 +152,10 @@ pub(super) fn document() -> Value {
         "paths": paths,
         "components": {
             "schemas": schemas.take_definitions(true),
-            "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
+            "securitySchemes": {
+                "token": { "type": "http", "scheme": "bearer" },
+                "member": { "type": "http", "scheme": "bearer", "description": "federation.secret" },
+            },
         },
     })
 }

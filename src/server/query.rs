@@ -17,6 +17,19 @@ use crate::fanout::Wanted;
 /// The most values of one key.
 const MOST_ALTERNATIVES: usize = 1000;
 
+const SLIPS: [(&str, &str); 10] = [
+    ("externalId", "run"),
+    ("runs", "run"),
+    ("trainName", "train"),
+    ("trains", "train"),
+    ("eventType", "type"),
+    ("types", "type"),
+    ("tags", "tag"),
+    ("repos", "repo"),
+    ("trainState", "state"),
+    ("cursor", "after"),
+];
+
 /// Keys may repeat.
 #[derive(Default)]
 pub(super) struct Query(pub(super) Vec<(String, String)>);
@@ -98,8 +111,17 @@ impl Query {
         )
     }
 
+    /// A key that is ignored would widen the answer to everything, so the likely slips are refused.
+    pub(super) fn refuse_slips(&self) -> Result<(), Problem> {
+        let slip = SLIPS.iter().find(|(slip, _)| self.last(slip).is_some());
+        slip.map_or(Ok(()), |(slip, key)| {
+            Err(Problem::bad_request(format!("`{slip}` is not a key of the query; use `{key}`")))
+        })
+    }
+
     pub(super) fn wanted(&self, limits: &ReadLimits) -> Result<Wanted, Problem> {
-        let types: Result<_, _> = self.all("type").map(str::parse).collect();
+        self.refuse_slips()?;
+        let types: Result<_, _> = self.all("type").map(crate::event::named).collect();
         let filter = Filter {
             runs: self.names("run", limits)?,
             trains: self.names("train", limits)?,

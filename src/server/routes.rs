@@ -86,7 +86,10 @@ impl Route {
 }
 
 pub(super) fn all() -> Vec<Route> {
-    [record(), subscriptions(), operations(), pages()].into_iter().flatten().collect()
+    [record(), subscriptions(), operations(), super::artifactory::routes(), pages()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 #[rustfmt::skip]

@@ -2,12 +2,16 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
 
+use crate::event::ATTACHED_TO;
+use crate::federation::files::Target;
+use crate::federation::{Fault, Federation};
 use crate::{Failure, LogLevel, Manifest, Retry, Run, Worker};
 
 const MOST_FILES: usize = 40;
@@ -32,6 +36,7 @@ pub(super) fn manifests() -> [Manifest; 3] {
 pub(super) struct Samples {
     pub(super) worker: Worker,
     pub(super) folder: PathBuf,
+    pub(super) federation: Arc<Federation>,
 }
 
 impl Samples {
@@ -72,7 +77,20 @@ impl Samples {
             .zip(&files)
             .map(|(sum, file)| format!("{sum}  {}\n", file.display()))
             .collect();
+        run.junction("Attach", self.attach(&run, list.as_bytes())).await?;
         Ok(json!({ "files": files.len(), "sha256": hex::encode(Sha256::digest(list)) }))
+    }
+
+    /// Straight to the hub, which may want a token from anyone who comes over HTTP.
+    async fn attach(&self, run: &Run, content: &[u8]) -> Result<(), Fault> {
+        let staged = self.federation.blobs.begin_upload().add(content).await?.finish().await?;
+        let path =
+            format!("{}/{}.sha256", run.id().split('-').next().unwrap_or_default(), run.id())
+                .into();
+        let properties = [(ATTACHED_TO.into(), vec![run.id().into()])].into();
+        let target =
+            Target { key: super::REPOSITORY.into(), path, properties, by: Some("demo".into()) };
+        self.federation.deploy(target, staged).await.map(drop)
     }
 
     async fn compress_folder(&self, run: Run) -> Result<Value, Failure> {

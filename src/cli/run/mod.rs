@@ -13,7 +13,7 @@ use std::time::Duration;
 use super::flags::{ClientFlags, tag};
 use super::terminal::remark;
 use crate::setting::parse_duration;
-use crate::{Client, Failure, Run, Worker};
+use crate::{Client, ClientError, Failure, Run, Worker};
 
 pub(super) const REPORTING: &str = "\
 The command can report by adding lines to the file $TRACKSIDE_REPORT:
@@ -69,7 +69,7 @@ fn attachment(text: &str) -> Result<Attachment, &'static str> {
     Ok(Attachment { file: file.into(), repo: repo.into(), path: path.into() })
 }
 
-/// Standard error is the command's, so it gets one line from here at most.
+/// Standard error is the command's, so trouble with the hub gets one line of it at most.
 fn warn_once(warning: impl std::fmt::Display) {
     static WARNED: Once = Once::new();
     WARNED.call_once(|| remark(warning));
@@ -108,7 +108,7 @@ pub(super) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     };
     let (status, result) = tokio::join!(execute, report.follow(&run, ending));
 
-    let attached = attach(&run, &client, &flags.attach, result.is_ok()).await;
+    let attached = attach(&run, &client, &flags.attach).await;
     match result.and_then(|output| attached.map(|()| output)) {
         Ok(output) => run.complete(&output).await,
         Err(failure) => run.fail(failure).await,
@@ -137,17 +137,16 @@ async fn warn_when_cut_off(worker: Worker) {
     warn_once(format_args!("{}; the command runs all the same", stays_cut_off(&worker).await));
 }
 
-/// A command that has failed need not have made its files.
-async fn attach(
-    run: &Run,
-    client: &Client,
-    all: &[Attachment],
-    are_due: bool,
-) -> Result<(), Failure> {
+async fn attach(run: &Run, client: &Client, all: &[Attachment]) -> Result<(), Failure> {
     let mut result = Ok(());
-    for Attachment { file, repo, path } in all.iter().filter(|it| are_due || it.file.exists()) {
+    for Attachment { file, repo, path } in all.iter() {
         if let Err(error) = run.attach(client, file, repo, path).await {
-            warn_once(format_args!("cannot attach {}: {error}", file.display()));
+            let warning = format!("cannot attach {}: {error}", file.display());
+            if matches!(error, ClientError::Unreachable { .. }) {
+                warn_once(warning)
+            } else {
+                remark(warning)
+            }
             result = Err(Failure::named("NotAttached", error));
         }
     }

@@ -3,6 +3,7 @@
 use std::os::fd::AsFd;
 use std::time::Duration;
 
+use rustix::fs::{FileType, fstat};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
@@ -13,6 +14,15 @@ use crate::{LogLevel, Run};
 const MOST_LINE_BYTES: usize = 8 << 10;
 /// How long output is awaited from processes that outlive the command, such as a daemon.
 const AFTER_EXIT: Duration = Duration::from_millis(250);
+
+/// As after `2>&1`. Two pipes would then change the order of the lines.
+pub(super) fn go_to_one_file() -> bool {
+    let (Ok(out), Ok(errors)) = (fstat(std::io::stdout()), fstat(std::io::stderr())) else {
+        return false;
+    };
+    (out.st_dev, out.st_ino) == (errors.st_dev, errors.st_ino)
+        && FileType::from_raw_mode(out.st_mode) != FileType::CharacterDevice
+}
 
 pub(super) async fn relay(
     from: Option<impl AsyncRead + AsFd + Unpin>,

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
@@ -12,10 +13,11 @@ use futures_util::stream::{poll_fn, select_all};
 use rustix::process::{
     Pid, Signal, getpgrp, kill_process, kill_process_group, test_kill_process_group,
 };
+use tokio::process::ChildStdout;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::output::relay;
+use super::output::{go_to_one_file, relay};
 use crate::{Failure, LogLevel, Run};
 
 const FORWARDED: [Signal; 6] =
@@ -51,6 +53,15 @@ impl Target {
             self.send(signal);
         }
     }
+}
+
+/// As under nohup. A handler here would end that for the command too.
+fn is_ignored(signal: Signal) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_some_and(|mask| mask >> (signal.as_raw() - 1) & 1 == 1)
 }
 
 impl Command<'_> {
@@ -90,8 +101,13 @@ impl Command<'_> {
             let mut received = signal(SignalKind::from_raw(which.as_raw()))?;
             Ok(poll_fn(move |context| received.poll_recv(context)).map(move |()| which))
         };
-        let mut signals =
-            select_all(FORWARDED.into_iter().map(listen).collect::<std::io::Result<Vec<_>>>()?);
+        let mut signals = select_all(
+            FORWARDED
+                .into_iter()
+                .filter(|&it| !is_ignored(it))
+                .map(listen)
+                .collect::<std::io::Result<Vec<_>>>()?,
+        );
 
         let has_own_group = rustix::termios::tcgetpgrp(std::io::stdin()) != Ok(getpgrp());
         let mut command = tokio::process::Command::new(&self.words[0]);
@@ -102,12 +118,17 @@ impl Command<'_> {
         if has_own_group {
             command.process_group(0);
         }
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let (output, writer) = std::io::pipe()?;
+        let errors = if go_to_one_file() { writer.try_clone()?.into() } else { Stdio::piped() };
+        let mut child = command.stdout(writer).stderr(errors).spawn()?;
+        // It holds the pipe open.
+        drop(command);
+        let output = ChildStdout::from_std(OwnedFd::from(output).into()).ok();
         let process =
             child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(ErrorKind::Other)?;
         let (target, exited) = (Target { process, has_own_group }, CancellationToken::new());
 
-        let stdout = relay(child.stdout.take(), tokio::io::stdout(), run, LogLevel::Info, &exited);
+        let stdout = relay(output, tokio::io::stdout(), run, LogLevel::Info, &exited);
         let stderr = relay(child.stderr.take(), tokio::io::stderr(), run, LogLevel::Warn, &exited);
         let exit = async {
             loop {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use tempfile::NamedTempFile;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, BufReader};
 use tokio::sync::oneshot;
 
 use crate::event::Json;
@@ -89,6 +89,16 @@ impl Report {
 
     async fn next_line(&mut self) -> Option<String> {
         let (_, reader) = self.file.as_mut()?;
+        // A `>` in place of `>>` has begun the file again.
+        if reader.buffer().is_empty()
+            && reader.get_ref().metadata().await.ok()?.len()
+                < reader.stream_position().await.ok()?
+        {
+            super::warn_once(
+                "the report file was overwritten, so reports may be lost; add to it with >>",
+            );
+            reader.rewind().await.ok()?;
+        }
         let room = MOST_LINE_BYTES - self.line.len() as u64;
         let count = reader.take(room).read_until(b'\n', &mut self.line).await.ok()?;
         let is_whole = self.line.ends_with(b"\n")

@@ -152,7 +152,13 @@ fn explain(json: &str, error: &serde_json::Error) -> ReadError {
 
 fn without_position(error: &serde_json::Error) -> String {
     let text = error.to_string();
-    text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause).to_owned()
+    let cause = text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause);
+    match cause.rsplit_once("expected ") {
+        Some((found, "u64" | "u32")) => format!("{found}expected a whole number, 0 or more"),
+        Some((found, "i64" | "i32")) => format!("{found}expected a whole number"),
+        Some((found, "f64")) => format!("{found}expected a number"),
+        _ => cause.into(),
+    }
 }
 
 /// The id of a message that came without one: `~HASH`, and `~HASH~MINUTE` without a timestamp.

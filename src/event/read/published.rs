@@ -18,9 +18,7 @@ use crate::event::{
 #[cfg_attr(feature = "hub", derive(schemars::JsonSchema), schemars(rename = "PublishedEvent"))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Published {
-    /// `Started`, `Progress`, `Retrying`, `Completed`, `Failed`, `Cancelled`, `JunctionStarted`,
-    /// `JunctionCompleted`, `JunctionFailed`, `JunctionCancelled`, `Heartbeat`, `Log` or
-    /// `Manifest`.
+    #[cfg_attr(feature = "hub", schemars(extend("enum" = PUBLISHED_TYPES)))]
     event_type: String,
     /// Unique; a resend has the same one.
     event_id: Option<Text>,
@@ -81,6 +79,21 @@ struct StoredArtifact {
     properties: Option<Properties>,
 }
 
+const PUBLISHED_TYPES: [&str; 13] = [
+    "Started",
+    "Progress",
+    "Retrying",
+    "Completed",
+    "Failed",
+    "Cancelled",
+    "JunctionStarted",
+    "JunctionCompleted",
+    "JunctionFailed",
+    "JunctionCancelled",
+    "Heartbeat",
+    "Log",
+    "Manifest",
+];
 const MAX_LEASE_SECONDS: f64 = 366.0 * 86_400.0;
 const MAX_ATTEMPT: u32 = 1_000_000_000;
 
@@ -156,7 +169,7 @@ impl Published {
                 Some("Cancelled") => EventType::Cancelled,
                 _ => return Ok(None),
             },
-            other => other.parse().map_err(|_| unknown_type(other))?,
+            other => named(other).map_err(|_| unknown_type(other))?,
         };
         let (id, at) = (id(&mut self)?, self.timestamp.unwrap_or(now));
         let event = match kind.is_about_repository() {
@@ -182,7 +195,10 @@ impl Published {
         let run = required("externalId", self.external_id, limits)?;
         let train = required("trainName", self.train_name, limits)?;
         let mut event = Event::new(id, kind, run, train, at);
-        if self.attempt.is_some_and(|attempt| !(1..=MAX_ATTEMPT).contains(&attempt)) {
+        // A hub counts on from the highest attempt that it is given.
+        if source != Source::Hub
+            && self.attempt.is_some_and(|attempt| !(1..=MAX_ATTEMPT).contains(&attempt))
+        {
             return Err(ReadError(format!("`attempt` must be from 1 to {MAX_ATTEMPT}")));
         }
         if self.lease_seconds.is_some_and(|seconds| seconds <= 0.0 || seconds > MAX_LEASE_SECONDS) {
@@ -278,9 +294,8 @@ impl Published {
 fn unknown_type(name: &str) -> ReadError {
     let name = &name[..name.floor_char_boundary(80)];
     ReadError(format!(
-        "`eventType`: unknown type {name:?}; use Started, Progress, Retrying, Completed, Failed, \
-         Cancelled, JunctionStarted, JunctionCompleted, JunctionFailed, JunctionCancelled, \
-         Heartbeat, Log or Manifest"
+        "`eventType`: unknown type {name:?}; use one of {}",
+        PUBLISHED_TYPES.join(", ")
     ))
 }
 

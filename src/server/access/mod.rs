@@ -53,7 +53,7 @@ pub(crate) struct Options {
 }
 
 #[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table with name, key and scope")]
 struct ApiKey {
     name: String,
     key: Secret,
@@ -81,6 +81,8 @@ pub(super) enum Need {
     Unnarrowed(Scope),
     /// `subscribe`. The credential may also come in the protocol's first message.
     SubscribeSoon,
+    /// `federation.secret`, whether or not there are `auth` settings.
+    Membership,
 }
 
 pub(crate) struct Access {
@@ -231,7 +233,18 @@ pub(super) async fn guard(
     mut request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
-    if need != Need::Nothing {
+    if need == Need::Membership {
+        let secret = app.federation.setup.options.secret.as_ref();
+        let secret = secret.ok_or_else(|| {
+            Problem::forbidden("federation is off, since federation.secret is not set")
+        })?;
+        // Digests are compared, so the time that this takes tells nothing of the secret.
+        if credential(&request).map(|given| key_digest(without_scheme(&given)))
+            != Some(key_digest(secret.0.trim()))
+        {
+            return Err(unauthorized("the caller does not have this hub's federation.secret"));
+        }
+    } else if need != Need::Nothing {
         let pass = app.access.identify(credential(&request).as_deref()).await;
         let subject = pass.as_ref().ok().and_then(|pass| pass.as_ref()?.subject.as_ref());
         let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
@@ -248,7 +261,7 @@ pub(super) async fn guard(
                 match need {
                     Need::Scope(scope) | Need::Unnarrowed(scope) => require(&pass.grant, scope)?,
                     Need::SubscribeSoon => require(&pass.grant, Scope::Subscribe)?,
-                    Need::Nothing | Need::Identity => {}
+                    Need::Nothing | Need::Identity | Need::Membership => {}
                 }
                 request.extensions_mut().insert(pass);
             }

@@ -8,7 +8,7 @@ use async_graphql_axum::GraphQLRequest;
 use axum::extract::{FromRequest, Request, State};
 use axum::http::header::{ACCEPT, ALLOW, CONTENT_TYPE, SEC_WEBSOCKET_PROTOCOL};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Json};
 use serde_json::json;
 
@@ -96,6 +96,10 @@ pub(in crate::server) async fn get(
         return open_socket(&app, request);
     }
     if query.last("query").is_none() && mentions(headers, ACCEPT, "text/html") {
+        // The page's links are relative to the hub's root.
+        if request.uri().path() == "/trax/graphql" {
+            return Ok(Redirect::temporary("../graphql").into_response());
+        }
         return assets::file("explorer.html", headers);
     }
     let pass = request.extensions().get::<Arc<Pass>>().cloned().ok_or_else(access::no_token)?;
@@ -149,7 +153,8 @@ async fn read(app: &App, request: Request) -> Result<async_graphql::Request, Pro
             "the body must be application/json",
         ));
     }
-    let body = app.bodies.read(body, app.graphql.limits.body, "limits.graphql_body").await?;
+    let body =
+        app.graphql.bodies.read(body, app.graphql.limits.body, "limits.graphql_body").await?;
     let json = crate::server::body::without_bom(&body.bytes).to_vec();
     match <GraphQLRequest>::from_request(Request::from_parts(parts, json.into()), &()).await {
         Ok(request) => Ok(request.into_inner()),

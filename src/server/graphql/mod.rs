@@ -34,6 +34,8 @@ pub(crate) struct GraphQlLimits {
 pub(super) struct Endpoint {
     schema: Schema,
     limits: GraphQlLimits,
+    /// Its own, so that readers cannot starve publishers.
+    bodies: super::body::Budget,
 }
 
 impl Endpoint {
@@ -42,7 +44,7 @@ impl Endpoint {
             .limit_depth(limits.depth)
             .limit_complexity(limits.complexity)
             .limit_directives(8);
-        Self { schema: schema.finish(), limits }
+        Self { schema: schema.finish(), limits, bodies: super::body::Budget::new(limits.body) }
     }
 }
 

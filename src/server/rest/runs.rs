@@ -6,7 +6,7 @@ use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::views::{Attempt, Run, RunDetails};
+use super::views::{Attachment, Attempt, Run, RunDetails};
 use super::{Answer, Caller};
 use crate::event::grant::{Grant, Scope};
 use crate::event::write::View;
@@ -14,6 +14,7 @@ use crate::event::{Junction, named};
 use crate::record::Cancellation;
 use crate::record::run_details::StoredLine;
 use crate::record::runs::{RunQuery, StoredRun};
+use crate::server::graphql::scalars::Long;
 use crate::server::query::{Query, Segment};
 use crate::server::{App, Problem, Shared};
 
@@ -43,6 +44,7 @@ pub(in crate::server) async fn list(
     Extension(pass): Caller,
     query: Query,
 ) -> Answer<RunPage> {
+    query.refuse_slips()?;
     let limits = &app.core.options.reading;
     let states: Result<_, _> = query.all("state").take(16).map(named).collect();
     let search = query.last("search").filter(|text| !text.is_empty());
@@ -75,11 +77,20 @@ pub(in crate::server) async fn one(
     Segment(id): Segment,
 ) -> Answer<RunDetails> {
     let (run, operator) = (find(&app, &id, &pass.grant).await?, pass.grant.has(Scope::Operate));
+    let files = app.core.store.attachments(&id).await?.into_iter();
+    let files = files.filter(|(repo, ..)| pass.grant.covers_repo(repo));
     let attempts = app.core.store.attempts(&run.row).await?;
     Ok(Json(RunDetails {
         run: Run::new(&run, View { operator, output: true }),
         attempts: attempts.iter().map(|attempt| Attempt::new(attempt, operator)).collect(),
-        artifacts: Vec::new(),
+        artifacts: files
+            .map(|(repo, path, file)| Attachment {
+                repo,
+                path,
+                size: Long(file.size.cast_signed()),
+                sha256: file.checksums.sha256,
+            })
+            .collect(),
     }))
 }
 

@@ -1,0 +1,196 @@
+//! Pulling a file's bytes from whichever member has them. All who wait share one transfer.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
+use reqwest::{Method, StatusCode};
+
+use super::files::stopping;
+use super::protocol::{Call, Miss, patiently};
+use super::{Fault, Federation};
+use crate::blob::Staged;
+use crate::client::http;
+use crate::record::repositories::binaries::{Arrival, Claim};
+use crate::replica::File;
+use crate::replica::repository::Repository;
+
+/// How long a download waits for bytes that are still on their way.
+const MOST_WAIT: Duration = Duration::from_secs(60);
+/// How often a transfer looks whether its file has been replaced or deleted.
+const RECHECK: Duration = Duration::from_secs(2);
+
+pub(super) type Transfers = Mutex<HashMap<Claim, Shared<BoxFuture<'static, Result<(), Setback>>>>>;
+
+#[derive(Clone)]
+pub(super) struct Setback {
+    pub(super) reason: String,
+    /// Nothing was wrong with the task itself, so it spends no retry.
+    pub(super) is_outage: bool,
+}
+
+impl From<Miss> for Setback {
+    fn from(Miss { status, reason }: Miss) -> Self {
+        Self { reason, is_outage: status != Some(StatusCode::NOT_FOUND) }
+    }
+}
+
+/// A fault of this hub's own.
+fn local(fault: impl ToString) -> Setback {
+    Setback { reason: fault.to_string(), is_outage: true }
+}
+
+impl Federation {
+    /// The object with a file's bytes, which are fetched first if they have not come yet.
+    pub(crate) async fn object_of(
+        self: &Arc<Self>,
+        repo: i64,
+        file: &File,
+    ) -> Result<String, Fault> {
+        let claim = Claim { repo, sha256: file.checksums.sha256.clone() };
+        if let Some((object, _)) = self.store.held(&claim).await? {
+            return Ok(object);
+        }
+        let missing = |why: &str| {
+            Fault::Unavailable(format!("the file's bytes have not come to this member yet; {why}"))
+        };
+        match tokio::time::timeout(MOST_WAIT, self.fetch(claim.clone())).await {
+            Ok(Ok(())) => Ok(self
+                .store
+                .held(&claim)
+                .await?
+                .ok_or_else(|| missing("the file has changed meanwhile"))?
+                .0),
+            Ok(Err(setback)) => Err(missing(&setback.reason)),
+            Err(_) => Err(missing("they are on their way")),
+        }
+    }
+
+    /// Ends well also if no file needs the bytes any more.
+    pub(super) fn fetch(
+        self: &Arc<Self>,
+        claim: Claim,
+    ) -> Shared<BoxFuture<'static, Result<(), Setback>>> {
+        let start = |claim: &Claim| {
+            let (this, claim) = (self.clone(), claim.clone());
+            let task = tokio::spawn(async move {
+                let result = tokio::select! { result = this.fetch_now(&claim) => result, () = this.superseded(&claim) => Ok(()) };
+                this.transfers.lock().remove(&claim);
+                result
+            });
+            task.map(|joined| joined.unwrap_or_else(|_| Err(local(stopping())))).boxed().shared()
+        };
+        self.transfers.lock().entry(claim).or_insert_with_key(start).clone()
+    }
+
+    async fn superseded(&self, claim: &Claim) {
+        loop {
+            tokio::time::sleep(RECHECK).await;
+            if matches!(self.store.claimant(claim).await, Ok(None)) {
+                return;
+            }
+        }
+    }
+
+    async fn fetch_now(self: &Arc<Self>, claim: &Claim) -> Result<(), Setback> {
+        let store = &self.store;
+        let found = tokio::try_join!(
+            store.held(claim),
+            store.claimant(claim),
+            store.repository_by_id(claim.repo)
+        );
+        let (None, Some(item), Some(repository)) = found.map_err(local)? else { return Ok(()) };
+        let Some(file) = item.content.file() else { return Ok(()) };
+
+        let mut sources: Vec<_> = repository
+            .others()
+            .filter(|it| repository.settings.are_enabled(&repository.url, &it.url))
+            .collect();
+        sources.sort_by_key(|source| source.url != item.version.member);
+        let mut setback = None::<Setback>;
+        for source in sources {
+            match self.pull(&repository, &source.url, claim, file.size).await {
+                Ok(staged) => return self.admit_bytes(claim.clone(), staged).await.map_err(local),
+                Err(Setback { reason, is_outage }) => {
+                    let first = setback.get_or_insert(Setback {
+                        reason: format!("{}: {reason}", source.url),
+                        is_outage,
+                    });
+                    first.is_outage |= is_outage;
+                }
+            }
+        }
+        Err(setback
+            .unwrap_or(Setback { reason: "no other member is enabled".into(), is_outage: false }))
+    }
+
+    async fn pull(
+        &self,
+        repository: &Repository,
+        source: &str,
+        claim: &Claim,
+        size: u64,
+    ) -> Result<Staged, Setback> {
+        let name = format!("{:x}-{}", claim.repo, claim.sha256);
+        let mut staging = self.blobs.begin_transfer(&name, size).await.map_err(local)?;
+        let from = staging.size();
+        if from < size {
+            let call = Call {
+                from: repository,
+                to: source,
+                method: Method::GET,
+                route: &["blobs", &claim.sha256],
+            };
+            let resume = |it: reqwest::RequestBuilder| {
+                if from > 0 { it.header("range", format!("bytes={from}-")) } else { it }
+            };
+            let mut response = self.call(call, resume, &[]).await?;
+            // A proxy may have dropped the range.
+            let mut skip = if response.status() == StatusCode::PARTIAL_CONTENT { 0 } else { from };
+            while staging.size() <= size {
+                let chunk =
+                    match patiently(async { response.chunk().await.map_err(http::describe) }).await
+                    {
+                        Ok(Some(chunk)) => chunk,
+                        Ok(None) => break,
+                        Err(miss) => {
+                            staging.suspend().await;
+                            return Err(miss.into());
+                        }
+                    };
+                let skipped = skip.min(chunk.len() as u64);
+                skip -= skipped;
+                staging = staging.add(&chunk[skipped as usize..]).await.map_err(local)?;
+            }
+        }
+        let staged = staging.finish().await.map_err(local)?;
+        match staged.file.checksums.sha256 == claim.sha256 && staged.file.size == size {
+            true => Ok(staged),
+            false => Err(Setback {
+                reason: "its bytes do not match the file's checksum".into(),
+                is_outage: false,
+            }),
+        }
+    }
+
+    async fn admit_bytes(self: &Arc<Self>, claim: Claim, staged: Staged) -> Result<(), Fault> {
+        let (size, this) = (staged.file.size, self.clone());
+        let arrival = Arrival { claim, size, object: self.blobs.keep(staged).await? };
+        let work = |arrivals: Vec<Arrival>| async move {
+            let commit = async {
+                let mut tx = this.store.begin().await?;
+                let spare = tx.hold(&arrivals).await?;
+                tx.commit().await?;
+                this.fetched_bytes.fetch_add(arrivals.iter().map(|it| it.size).sum(), Relaxed);
+                this.delete_objects(spare).await;
+                Ok(())
+            };
+            vec![commit.await; arrivals.len()]
+        };
+        self.arrivals.submit(arrival, work).await.ok_or_else(stopping)?
+    }
+}

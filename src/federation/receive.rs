@@ -1,0 +1,200 @@
+//! What a hub does with a member's letter. Its reply is the acknowledgement, so it follows the commit.
+
+use super::protocol::{Letter, Rejection, Reply};
+use super::{Fault, Federation, membership, millis};
+use crate::event::cursor::Cursor;
+use crate::event::{EventType, Text};
+use crate::record::Transaction;
+use crate::record::repositories::{Shelf, random_id};
+use crate::replica::Item;
+use crate::replica::link::Mark;
+use crate::replica::repository::{Repository, split_url};
+
+const MOST_CHANGES: usize = 4000;
+
+impl Federation {
+    /// The repository, if the member may read from it.
+    pub(crate) async fn shared_with(&self, key: &str, member: &str) -> Result<Repository, Fault> {
+        let repository = self.repository(key).await?;
+        let stranger = || Fault::Forbidden(format!("the caller is not an enabled member of {key}"));
+        repository
+            .settings
+            .are_enabled(&repository.url, member)
+            .then_some(repository)
+            .ok_or_else(stranger)
+    }
+
+    /// A mark that has expired counts as unknown: it may hide a restore.
+    pub(super) async fn disowns(&self, mark: Option<Mark>) -> Result<bool, Fault> {
+        let Some((position, stamp)) = mark else { return Ok(false) };
+        Ok(!self.store.locate(Cursor { position, stamp }).await?.1)
+    }
+
+    /// For a repository that may have lost changes of its own, and of every member.
+    pub(super) async fn lapse_all(
+        &self,
+        tx: &mut Transaction,
+        repository: &Repository,
+    ) -> Result<(), Fault> {
+        tracing::warn!(
+            repo = &*repository.key,
+            "a member knows of changes that this record lacks; a Full Sync is due"
+        );
+        for mut link in tx.links(repository.id).await? {
+            link.lapse(self.setup.options.auto_full_sync);
+            tx.save_link(repository.id, &link).await?;
+        }
+        Ok(tx.revise().await.map(drop)?)
+    }
+
+    pub(crate) async fn receive(
+        &self,
+        key: &str,
+        from: Text,
+        letter: Letter,
+    ) -> Result<Reply, Fault> {
+        letter.settings.check().map_err(Fault::Invalid)?;
+        if letter.changes.len() > MOST_CHANGES
+            || split_url(&letter.to).is_none_or(|(_, named)| named != key)
+        {
+            return Err(Fault::Invalid(format!(
+                "a letter names its repository in `to`, and has {MOST_CHANGES} changes at most"
+            )));
+        }
+        let is_restored = self.disowns(letter.remembered).await?;
+        let mut tx = self.store.begin().await?;
+        let (repository, is_new) = match tx.repository(key).await? {
+            Some(repository) => (admit(&mut tx, repository, &from, &letter).await?, false),
+            None => (create(&mut tx, key, &from, &letter).await?, true),
+        };
+        if is_restored && !is_new {
+            self.lapse_all(&mut tx, &repository).await?;
+        }
+        let mut remembered = None;
+        if let Some(mut link) =
+            tx.links(repository.id).await?.into_iter().find(|link| link.url == from)
+        {
+            let syncs = link.syncs;
+            remembered = link.peer_head.filter(|_| link.peer_identity == Some(letter.identity));
+            link.meet(letter.identity, letter.head);
+            link.syncs.asked += u64::from(letter.sync_back);
+            tx.save_link(repository.id, &link).await?;
+            if link.syncs != syncs {
+                tx.revise().await?;
+            }
+        }
+        let takes_files = repository.settings.lets_files_go(&from, &repository.url);
+        let rejected = match takes_files {
+            true => self.merge(&mut tx, &repository, &from, letter.changes).await?,
+            false => Vec::new(),
+        };
+        let head = (tx.head().position, tx.head().stamp);
+        self.commit(tx).await?;
+        Ok(Reply {
+            identity: repository.id,
+            settings: repository.settings,
+            head,
+            remembered,
+            is_restored,
+            takes_files,
+            rejected,
+        })
+    }
+
+    async fn merge(
+        &self,
+        tx: &mut Transaction,
+        repository: &Repository,
+        from: &Text,
+        changes: Vec<Item>,
+    ) -> Result<Vec<Rejection>, Fault> {
+        let (mut deleted, mut live, mut rejected) = (Vec::new(), Vec::new(), Vec::new());
+        for item in changes {
+            match self.check(&item, tx.now) {
+                Ok(()) if item.is_live() => live.push(item),
+                Ok(()) => deleted.push(item),
+                Err(reason) => rejected.push(Rejection { path: item.path, reason }),
+            }
+        }
+        // Deletes go first, so that a folder which is gone is not in the way of a file.
+        for items in [deleted, live].into_iter().filter(|items| !items.is_empty()) {
+            let paths = items.iter().map(|item| item.path.clone()).collect();
+            let mut shelf = Shelf::load(tx, repository.clone(), paths).await?;
+            items.into_iter().for_each(|item| shelf.replica.merge(item, from));
+            shelf.save(tx, false).await?;
+        }
+        Ok(rejected)
+    }
+
+    fn check(&self, item: &Item, now: i64) -> Result<(), String> {
+        item.check()?;
+        let (most, skew) = (self.setup.most_bytes, self.setup.options.max_clock_skew);
+        if item.content.file().is_some_and(|file| file.size > most) {
+            return Err(format!(
+                "the file is over the member's limit of {most} bytes (limits.artifact)"
+            ));
+        }
+        if item.version.clock.max(item.properties_version.clock) / 1000 > now + millis(skew) {
+            return Err(format!(
+                "it was made by a clock more than {skew:?} ahead of the member's (federation.max_clock_skew)"
+            ));
+        }
+        Ok(())
+    }
+}
+
+async fn admit(
+    tx: &mut Transaction,
+    mut repository: Repository,
+    from: &str,
+    letter: &Letter,
+) -> Result<Repository, Fault> {
+    let (ours, key) = (&repository.settings, &repository.key);
+    if letter.identity == repository.id {
+        return Err(Fault::Conflict(
+            "the member is this very repository, under another URL".into(),
+        ));
+    }
+    let is_related = repository.is_federated()
+        && (ours.federation == letter.settings.federation || ours.member(from).is_some());
+    if !is_related {
+        return Err(Fault::Conflict(format!(
+            "{key} exists there, and is not in this federation; delete it, or name this member in it"
+        )));
+    }
+    if letter.to != repository.url {
+        return Err(Fault::Conflict(format!("the member's URL is {}", repository.url)));
+    }
+    if repository.adopt(&letter.settings) {
+        membership::save(tx, &repository, EventType::RepositoryUpdated).await?;
+    }
+    Ok(repository)
+}
+
+async fn create(
+    tx: &mut Transaction,
+    key: &str,
+    from: &str,
+    letter: &Letter,
+) -> Result<Repository, Fault> {
+    let settings = letter.settings.clone();
+    let own = settings
+        .member(&letter.to)
+        .filter(|_| settings.member(from).is_some() && settings.federation.is_some());
+    let joined = own.ok_or(Fault::Left)?.joined;
+    let has_left = |old: &Repository| {
+        old.settings.federation == settings.federation && old.left >= Some(joined)
+    };
+    if tx.deleted_repositories(key).await?.iter().any(has_left) {
+        return Err(Fault::Left);
+    }
+    let repository = Repository {
+        id: random_id(),
+        key: key.into(),
+        url: letter.to.clone(),
+        created_at: tx.now,
+        settings,
+        left: None,
+    };
+    membership::save(tx, &repository, EventType::RepositoryCreated).await.map(|()| repository)
+}

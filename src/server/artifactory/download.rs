@@ -1,0 +1,107 @@
+//! `GET /artifactory/REPO/PATH`.
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::header::{CONTENT_LENGTH, CONTENT_RANGE, IF_NONE_MATCH, IF_RANGE, RANGE};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+
+use super::address::{Address, encoded};
+use crate::event::Timestamp;
+use crate::federation::no_item;
+use crate::replica::path;
+use crate::server::{App, Problem, Shared, upgrade};
+
+pub(super) async fn download(
+    State(app): Shared,
+    method: Method,
+    Address { place, .. }: Address,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    let (federation, repo) = (&app.federation, app.federation.repository(&place.key).await?.id);
+    let (item, _) = federation.store.live_item(repo, &place.path).await?.ok_or_else(no_item)?;
+    let file = item.content.file().ok_or_else(no_item)?;
+
+    let (sums, name) = (&file.checksums, encoded(path::name(&item.path)));
+    let (tag, modified) =
+        (format!("\"{}\"", sums.sha1), Timestamp::from_millis(item.modified.at).http_date());
+    let is_cached =
+        [&tag, &sums.sha1].iter().any(|tag| upgrade::lists(&headers, IF_NONE_MATCH, tag));
+    let is_unchanged =
+        headers.get(IF_RANGE).is_none_or(|known| *known == tag || *known == sums.sha1);
+    let response = if is_cached {
+        StatusCode::NOT_MODIFIED.into_response()
+    } else if method == Method::HEAD {
+        [(CONTENT_LENGTH, file.size)].into_response()
+    } else {
+        let object = federation.object_of(repo, file).await?;
+        let response =
+            serve(&app, &object, file.size, headers.get(RANGE).filter(|_| is_unchanged)).await?;
+        if !response.status().is_success() {
+            return Ok(response);
+        }
+        federation.count_download(repo, &item.path);
+        response
+    };
+    let described = [
+        ("content-type", mime_guess::from_path(&*item.path).first_or_octet_stream().to_string()),
+        (
+            "content-disposition",
+            format!("attachment; filename=\"{name}\"; filename*=UTF-8''{name}"),
+        ),
+        ("x-artifactory-filename", name),
+        ("x-checksum-sha1", sums.sha1.clone()),
+        ("x-checksum-md5", sums.md5.clone()),
+        ("x-checksum-sha256", sums.sha256.clone()),
+        ("last-modified", modified),
+        ("etag", tag),
+    ];
+    // Whatever the file is, a browser must not run it with this origin's rights.
+    let fixed = [
+        ("accept-ranges", "bytes"),
+        ("cache-control", "private, no-cache"),
+        ("content-security-policy", "sandbox; default-src 'none'"),
+        ("x-content-type-options", "nosniff"),
+    ];
+    let mut response = (described, fixed, response).into_response();
+    if response
+        .headers()
+        .get("content-type")
+        .is_some_and(|kind| kind.to_str().is_ok_and(|kind| kind.ends_with("script")))
+    {
+        response.headers_mut().insert("content-type", HeaderValue::from_static("text/plain"));
+    }
+    Ok(response)
+}
+
+/// A header that cannot be read, or that asks for several ranges, gets the whole.
+pub(super) async fn serve(
+    app: &App,
+    object: &str,
+    size: u64,
+    wanted: Option<&HeaderValue>,
+) -> Result<Response, Problem> {
+    let wanted =
+        wanted.and_then(|header| http_range_header::parse_range_header(header.to_str().ok()?).ok());
+    let part = match wanted.filter(|ranges| ranges.len() == 1).map(|ranges| ranges.validate(size)) {
+        Some(Ok(ranges)) => ranges.first().map(|range| *range.start()..*range.end() + 1),
+        Some(Err(_)) => {
+            let refusal = Problem::new(
+                StatusCode::RANGE_NOT_SATISFIABLE,
+                format!("the file has {size} bytes"),
+            );
+            return Ok(([(CONTENT_RANGE, format!("bytes */{size}"))], refusal).into_response());
+        }
+        None => None,
+    };
+    let range = part.clone().unwrap_or(0..size);
+    let length = [(CONTENT_LENGTH, range.end - range.start)];
+    let body = Body::from_stream(app.federation.blobs.read(object, range).await?);
+    Ok(match part {
+        Some(part) => {
+            let place = [(CONTENT_RANGE, format!("bytes {}-{}/{size}", part.start, part.end - 1))];
+            (StatusCode::PARTIAL_CONTENT, place, length, body).into_response()
+        }
+        None => (length, body).into_response(),
+    })
+}
