@@ -3,11 +3,19 @@ import { after, describe, test } from 'node:test';
 import { event, uniqueName, wholeRun } from '../support/events.js';
 import { exchange } from '../support/exchange.js';
 import { queryString, startHub } from '../support/hub.js';
+import { Repository } from '../support/repository.js';
 import { connect, PROTOCOLS, subscribe } from '../support/subscriber.js';
 import { SECRET } from '../support/tokens.js';
-import { CALLERS, FIELDS, PARAMETERS, PRIVATE, RUN, TABLE } from './route-table.js';
+import { CALLERS, FIELDS, MEMBER, PARAMETERS, PRIVATE, RUN, TABLE } from './route-table.js';
 
-const hub = await startHub({ after }, { 'auth.secret': SECRET }, { token: CALLERS.admin });
+const settings = { 'auth.secret': SECRET, 'federation.secret': CALLERS.member };
+const hub = await startHub({ after }, settings, { token: CALLERS.admin });
+const acme = await new Repository(hub, 'acme').create({
+  rclass: 'federated',
+  description: PRIVATE,
+  members: [{ url: MEMBER }],
+});
+await acme.deploy(PRIVATE, PRIVATE);
 await hub.publish(
   event('Started', 'acme-1', RUN),
   event('JunctionStarted', 'acme-1', { ...RUN, junction: { position: 1, name: PRIVATE } }),
@@ -24,10 +32,11 @@ test('the table lists every route of the hub, and no other', async () => {
 });
 
 describe('each caller gets what the table says from', () => {
-  for (const [route, statuses, { status = 200, query = {}, headers, body, prepare } = {}] of TABLE) {
+  for (const [route, statuses, { status = 200, query = {}, headers, body, parameters, prepare } = {}] of TABLE) {
     test(`${route}${queryString(query)}${status === 101 ? ', as a WebSocket' : ''}`, async () => {
       const [method, template] = route.split(' ');
-      const url = hub.url + template.replace(/{(\w+)}/g, (_, name) => PARAMETERS[name]) + queryString(query);
+      const path = template.replace(/{(\w+)}/g, (_, name) => parameters?.[name] ?? PARAMETERS[name]);
+      const url = hub.url + path + queryString(query);
       const cells = statuses.replaceAll('ok', status).split(/ +/);
       const [actual, expected] = [{}, {}];
       for (const [caller, token] of Object.entries(CALLERS)) {
@@ -44,7 +53,9 @@ describe('each caller gets what the table says from', () => {
 
 describe('GraphQL', () => {
   test('the table lists every query and mutation', async () => {
-    const { data } = await hub.graphql('{ __schema { queryType { fields { name } } mutationType { fields { name } } } }');
+    const { data } = await hub.graphql(
+      '{ __schema { queryType { fields { name } } mutationType { fields { name } } } }',
+    );
     const served = Object.values(data.__schema).flatMap(({ fields }) => fields.map(({ name }) => name));
     assert.deepEqual(Object.keys(FIELDS).sort(), served.sort());
   });
@@ -73,7 +84,9 @@ for (const protocol of PROTOCOLS) {
 
     test("gets acme's events with any other token but globex's", async (t) => {
       const callers = ['subscribe', 'operate', 'admin', 'acme', 'globex'];
-      const subscribers = await Promise.all(callers.map((name) => subscribe(t, protocol, hub, {}, { token: CALLERS[name] })));
+      const subscribers = await Promise.all(
+        callers.map((name) => subscribe(t, protocol, hub, {}, { token: CALLERS[name] })),
+      );
       const [acmes, globexes] = [uniqueName('acme'), uniqueName('globex')];
       await hub.publish(wholeRun(acmes, RUN), wholeRun(globexes, { tags: { tenant: 'globex' } }));
       const globex = subscribers.pop();

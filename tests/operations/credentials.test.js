@@ -86,7 +86,9 @@ describe('a token may come', () => {
 
 describe('API keys', () => {
   test('serve a worker, and a subscriber on each protocol', async (t) => {
-    const subscribers = await Promise.all(PROTOCOLS.map((protocol) => subscribe(t, protocol, hub, {}, { token: READER })));
+    const subscribers = await Promise.all(
+      PROTOCOLS.map((protocol) => subscribe(t, protocol, hub, {}, { token: READER })),
+    );
     const worker = await startWorker(t, { hub: hub.url, token: BUILDER });
     await worker.run({ id: 'build-1', train: 'Build' });
     for (const subscriber of subscribers) assert.equal((await subscriber.outcome('build-1')).eventType, 'Completed');
@@ -102,20 +104,28 @@ describe('API keys', () => {
   test('alone turn access control on, and then no JWT will do', async (t) => {
     const keysOnly = await startHub(t, {}, { config: KEYS });
     const statuses = [null, mint(), mint({}, { key: '' }), READER].map((token) => keysOnly.get('/v1/runs', { token }));
-    assert.deepEqual((await Promise.all(statuses)).map(({ status }) => status), [401, 401, 401, 200]);
+    assert.deepEqual(
+      (await Promise.all(statuses)).map(({ status }) => status),
+      [401, 401, 401, 200],
+    );
   });
 });
 
 test('without `auth` settings, credentials are ignored', async (t) => {
   const open = await startHub(t, {}, { token: 'nonsense' });
-  assertFields(await open.read('/v1/session'), { accessControl: false, scopes: ['subscribe', 'publish', 'operate', 'admin'] });
+  assertFields(await open.read('/v1/session'), {
+    accessControl: false,
+    scopes: ['subscribe', 'publish', 'operate', 'admin'],
+  });
 });
 
 describe('trackside token', () => {
   const token = (flags, settings = AUTH) => trackside(['token', ...flags.split(' ')], { env: settingsAsEnv(settings) });
 
   test('puts its flags, the issuer and the audience in the claims', async () => {
-    const { stdout } = await token('--scope subscribe --run a --run b --train T --tag k=v --repo r --subject ada --ttl 2h');
+    const { stdout } = await token(
+      '--scope subscribe --run a --run b --train T --tag k=v --repo r --subject ada --ttl 2h',
+    );
     const claims = claimsOf(stdout);
     assertFields(claims, { scope: 'subscribe', runs: ['a', 'b'], trains: ['T'], tags: { k: 'v' }, repos: ['r'] });
     assertFields(claims, { sub: 'ada', iss: 'the-app', aud: 'the-hub' });

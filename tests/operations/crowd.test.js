@@ -19,7 +19,7 @@ test('5,000 clients that return at once with cursors all catch up, on a few read
 
   const tenants = Array.from({ length: TENANTS }, (_, index) => ({ tenant: `${index}` }));
   const batches = [];
-  for (let { cursor } = await hub.publish(event('Completed', 'first')); batches.length < BATCHES; ) {
+  for (let { cursor } = await hub.publish(event('Completed', 'first')); batches.length < BATCHES;) {
     const events = tenants.map((tags) => event('Completed', `${tags.tenant}-${batches.length}`, { tags }));
     batches.push({ after: cursor, events });
     ({ cursor } = await hub.publish(events));

@@ -22,7 +22,14 @@ async function keysOf(t, table) {
   writeFileSync(path, `${table}\nunheard_of = 1`);
   const { stderr } = await trackside(['check', '--config', path], { cwd: tempDir(t) });
   assert.match(stderr, /expected/);
-  return [...stderr.split('expected')[1].split(/ for key| in /)[0].matchAll(/`(\w+)`/g)].map(([, key]) => key).sort();
+  return [
+    ...stderr
+      .split('expected')[1]
+      .split(/ for key| in /)[0]
+      .matchAll(/`(\w+)`/g),
+  ]
+    .map(([, key]) => key)
+    .sort();
 }
 
 test('trackside.toml has every setting, and no other', async (t) => {
@@ -54,12 +61,19 @@ test('production.toml needs its secret, and then serves the tokens that are made
 
 for (const path of ['config/alerts.yml', 'config/grafana.json']) {
   test(`every metric that ${path} names exists, with the labels that it asks for`, () => {
-    const selectors = [...read(path).replaceAll('\\"', '"').matchAll(/(trackside_\w+)(?:{([^}]*)})?/g)];
+    const selectors = [
+      ...read(path)
+        .replaceAll('\\"', '"')
+        .matchAll(/(trackside_\w+)(?:{([^}]*)})?/g),
+    ];
     assert.ok(selectors.length > 10);
     for (const [selector, name, matchers = ''] of selectors) {
       const labels = matchers.replaceAll('!=', '=').match(/\w+="\w+"/g) ?? [];
       const series = exposition.split('\n').filter((line) => line.split(/[{ ]/)[0] === name);
-      assert.ok(series.some((line) => labels.every((label) => line.includes(label))), selector);
+      assert.ok(
+        series.some((line) => labels.every((label) => line.includes(label))),
+        selector,
+      );
     }
   });
 }

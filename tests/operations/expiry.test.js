@@ -17,7 +17,12 @@ const record = (message) => `${JSON.stringify(message)}\x1e`;
 const RENEWERS = {
   async websocket(t, token, train) {
     const socket = await openSocket(t, `${hub.wsUrl}/ws?train=${train}&access_token=${token}`);
-    return { socket, renewal: (next) => ({ type: 'auth', token: next }), confirmation: 'authenticated', unwrap: (it) => it };
+    return {
+      socket,
+      renewal: (next) => ({ type: 'auth', token: next }),
+      confirmation: 'authenticated',
+      unwrap: (it) => it,
+    };
   },
   async graphql(t, token, train) {
     const socket = await openSocket(t, `${hub.wsUrl}/graphql`, { protocols: ['graphql-transport-ws'] });
@@ -56,7 +61,8 @@ describe('a token that expires', { concurrency: true }, () => {
     test(`ends a ${protocol} subscription, and says so`, async (t) => {
       const subscriber = await subscribe(t, protocol, hub, { run: 'none' }, { token: shortLived() });
       const ending = await subscriber.ended();
-      if (['websocket', 'graphql'].includes(protocol)) assertFields(ending, { code: 4403, reason: 'the token has expired' });
+      if (['websocket', 'graphql'].includes(protocol))
+        assertFields(ending, { code: 4403, reason: 'the token has expired' });
       if (protocol !== 'graphql') assertFields(subscriber.notices.at(-1), { type: 'error', code: 'token_expired' });
     });
   }
@@ -73,7 +79,10 @@ describe('a token that expires', { concurrency: true }, () => {
       const count = await load.stop();
       await witness.ended();
       await client.publish(count);
-      assert.deepEqual(await client.receivedUpTo(count), Array.from({ length: count + 1 }, (_, id) => `${id}`));
+      assert.deepEqual(
+        await client.receivedUpTo(count),
+        Array.from({ length: count + 1 }, (_, id) => `${id}`),
+      );
     });
 
     test(`is replaced on ${protocol} by a narrower one, which then applies`, async (t) => {

@@ -16,7 +16,9 @@ async function underLoad(t, redis, fault) {
   const database = await postgres.newDatabase();
   const settings = { 'bus.redis': redis, 'record.database': database, 'bus.silence': '3s' };
   const hubs = await Promise.all([0, 1].map(() => startHub(t, settings)));
-  const subscribers = await Promise.all(hubs.flatMap((hub) => PROTOCOLS.map((protocol) => subscribe(t, protocol, hub))));
+  const subscribers = await Promise.all(
+    hubs.flatMap((hub) => PROTOCOLS.map((protocol) => subscribe(t, protocol, hub))),
+  );
   const workers = await Promise.all([0, 1].map(() => startWorker(t, { redis, database })));
   const steps = [{ junction: 'Work', steps: [{ sleepMs: 20 }] }];
   const load = keepDoing((round) =>

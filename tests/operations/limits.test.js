@@ -1,12 +1,14 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
 import { connect as dial } from 'node:net';
 import { describe, test } from 'node:test';
 import { assertProblem } from '../support/assertions.js';
-import { wholeRun } from '../support/events.js';
+import { event, wholeRun } from '../support/events.js';
 import { startHub } from '../support/hub.js';
 import { program } from '../support/programs.js';
 import { startRedis } from '../support/redis.js';
+import { createRepository } from '../support/repository.js';
 import { defer } from '../support/scope.js';
 import { openSocket } from '../support/socket.js';
 import { connect, PROTOCOLS, subscribe } from '../support/subscriber.js';
@@ -15,6 +17,7 @@ import { until } from '../support/until.js';
 import { startWorker } from '../support/worker.js';
 
 const as = (sub) => ({ token: mintToken({ scope: 'admin', sub }) });
+const FEW_FILES = [program('prlimit'), '--nofile=200:200'];
 const GRAPHQL = { protocols: ['graphql-transport-ws'] };
 
 async function rawConnection(t, hub) {
@@ -41,7 +44,7 @@ async function fill(t, hub, most) {
 describe('limits', { concurrency: true }, () => {
   const FULL = {
     'limits.connections': { most: 20, settings: { 'limits.connections': 20 } },
-    'the limit on open files': { most: 200, launcher: [program('prlimit'), '--nofile=200:200'] },
+    'the limit on open files': { most: 200, launcher: FEW_FILES },
   };
   for (const [limit, { most, settings, launcher }] of Object.entries(FULL)) {
     test(`at ${limit}, new connections are shed, and subscribers, the bus and the record go on`, async (t) => {
@@ -52,7 +55,9 @@ describe('limits', { concurrency: true }, () => {
       const taken = await fill(t, hub, most);
       assert.ok(taken.length >= most / 2, `only ${taken.length} were taken`);
       const surplus = await Promise.all(Array.from({ length: 100 }, () => rawConnection(t, hub)));
-      await until('a refusal', () => surplus.some(({ received }) => /^HTTP\/1.1 503 [^]*limits\.connections/.test(received)));
+      await until('a refusal', () =>
+        surplus.some(({ received }) => /^HTTP\/1.1 503 [^]*limits\.connections/.test(received)),
+      );
 
       // To come back from this, the hub needs descriptors of its own.
       await redis.stop();
@@ -108,7 +113,8 @@ describe('limits', { concurrency: true }, () => {
     const hub = await startHub(t, { 'auth.secret': SECRET, 'limits.requests_per_second': 2 });
     const socket = await openSocket(t, `${hub.wsUrl}/graphql`, GRAPHQL);
     socket.send({ type: 'connection_init', payload: { authToken: as('ada').token } });
-    for (let id = 0; id < 40; id += 1) socket.send({ type: 'subscribe', id: `${id}`, payload: { query: '{ runs { next } }' } });
+    for (let id = 0; id < 40; id += 1)
+      socket.send({ type: 'subscribe', id: `${id}`, payload: { query: '{ runs { next } }' } });
     await socket.next(({ id }) => id === '39');
     assert.match(JSON.stringify(socket.messages), /limits\.requests_per_second/);
   });
@@ -129,7 +135,10 @@ describe('limits', { concurrency: true }, () => {
 
   test('a socket that never introduces itself is closed, though it pings', async (t) => {
     const hub = await startHub(t, { 'auth.secret': SECRET, 'limits.handshake': '2s' });
-    const pinging = [await openSocket(t, `${hub.wsUrl}/graphql`, GRAPHQL), await openSocket(t, `${hub.wsUrl}/ws?manual=true`)];
+    const pinging = [
+      await openSocket(t, `${hub.wsUrl}/graphql`, GRAPHQL),
+      await openSocket(t, `${hub.wsUrl}/ws?manual=true`),
+    ];
     for (const socket of pinging) {
       socket.socket.on('message', () => setTimeout(socket.send, 100, { type: 'ping' }));
       socket.send({ type: 'ping' });
@@ -137,4 +146,41 @@ describe('limits', { concurrency: true }, () => {
     const silent = await openSocket(t, `${hub.wsUrl}/hubs/trax-events?access_token=${as('ada').token}`);
     for (const socket of [...pinging, silent]) assert.equal((await socket.closed()).code, 4408);
   });
+});
+
+test("readers' unfinished GraphQL bodies cannot keep publishers out", async (t) => {
+  const hub = await startHub(t, { 'limits.graphql_body': '16MiB' });
+  const head = [
+    'POST /graphql HTTP/1.1',
+    'host: localhost',
+    'content-type: application/json',
+    `content-length: ${16 << 20}`,
+  ];
+  const [spaces, padding] = [Buffer.alloc(15 << 20, ' '), ' '.repeat(15 << 20)];
+  const readers = [];
+  await until('the room for bodies to run out', async () => {
+    const reader = await rawConnection(t, hub);
+    readers.push(reader);
+    reader.socket.write(`${head.join('\r\n')}\r\n\r\n`);
+    await new Promise((written) => reader.socket.write(spaces, written));
+    return readers.some(({ received }) => received.startsWith('HTTP/1.1 503'));
+  });
+  await hub.publish(event('Completed', 'a', { padding }));
+});
+
+test('downloads, which each open a file too, leave the hub the descriptors that it needs', async (t) => {
+  const hub = await startHub(t, {}, { launcher: FEW_FILES });
+  const repository = await createRepository(hub);
+  await repository.deploy('large', Buffer.alloc(16 << 20));
+  let served = 0;
+  for (; ; served += 1) {
+    const download = await rawConnection(t, hub);
+    download.socket.once('data', () => download.socket.pause());
+    download.socket.write(`GET ${repository.route('large')} HTTP/1.1\r\nhost: localhost\r\n\r\n`);
+    await until('an answer', () => download.received || download.socket.closed);
+    if (!download.received.startsWith('HTTP/1.1 200')) break;
+  }
+  assert.ok(served > 10, `only ${served} were served`);
+  const open = readdirSync(`/proc/${hub.child.process.pid}/fd`).length;
+  assert.ok(open < 190, `${open} of 200 are open`);
 });

@@ -93,9 +93,16 @@ describe('traceparent', () => {
     assert.deepEqual(new Set(events.map((seen) => seen.traceparent)), new Set([traceparent]));
   });
 
-  test("is carried on from a posted start, and one that is malformed is dropped", async (t) => {
+  test('is carried on from a posted start, and one that is malformed is dropped', async (t) => {
     const hub = await startHub(t);
-    await hub.publish(event('Started', 'a', { traceparent }), event('Completed', 'a'), event('Started', 'b', { traceparent: 'x' }));
-    assert.deepEqual((await hub.recorded()).map((seen) => seen.traceparent), [traceparent, traceparent, undefined]);
+    await hub.publish(
+      event('Started', 'a', { traceparent }),
+      event('Completed', 'a'),
+      event('Started', 'b', { traceparent: 'x' }),
+    );
+    assert.deepEqual(
+      (await hub.recorded()).map((seen) => seen.traceparent),
+      [traceparent, traceparent, undefined],
+    );
   });
 });

@@ -17,7 +17,12 @@ import { startWorker } from '../support/worker.js';
 const file = { after };
 const token = mintToken({ scope: 'admin' });
 const [postgres, redis] = await Promise.all([startPostgres(file), startRedis(file)]);
-const settings = { 'auth.secret': SECRET, 'bus.redis': redis.url, 'record.database': postgres.url, 'shutdown.spread': '1s' };
+const settings = {
+  'auth.secret': SECRET,
+  'bus.redis': redis.url,
+  'record.database': postgres.url,
+  'shutdown.spread': '1s',
+};
 const hubs = await Promise.all([0, 1].map(() => startHub(file, settings, { token })));
 const nginx = await startNginx(file, hubs);
 const authorization = `Bearer ${token}`;
@@ -47,8 +52,14 @@ test('in a rolling restart, no post fails and readers of the record feed miss no
     startWorker(t, { redis: redis.url, database: postgres.url }),
   ]);
   const load = keepDoing(async (round) => {
-    const posted = exchange(`${nginx.url}/v1/events`, { method: 'POST', headers: { authorization }, body: wholeRun(`posted-${round}`) });
-    const runs = workers.map((worker, index) => worker.run({ id: `run-${index}-${round}`, train: 'Import', steps: [{ sleepMs: 10 }] }));
+    const posted = exchange(`${nginx.url}/v1/events`, {
+      method: 'POST',
+      headers: { authorization },
+      body: wholeRun(`posted-${round}`),
+    });
+    const runs = workers.map((worker, index) =>
+      worker.run({ id: `run-${index}-${round}`, train: 'Import', steps: [{ sleepMs: 10 }] }),
+    );
     const [{ status, text }] = await Promise.all([posted, ...runs]);
     assert.equal(status, 200, text);
   });
@@ -70,13 +81,17 @@ test('in a rolling restart, no post fails and readers of the record feed miss no
     await until('a reader to catch up', () => reader.events().length >= recorded.length);
     assert.deepEqual(idsOf(reader.events()), idsOf(recorded));
     assert.ok(reader.served() >= 2);
-    assert.deepEqual(reader.notices().filter(({ type }) => ['gap', 'reset'].includes(type)), []);
+    assert.deepEqual(
+      reader.notices().filter(({ type }) => ['gap', 'reset'].includes(type)),
+      [],
+    );
   }
 });
 
 test("over TLS, the hub's own pages work and other origins do not, and /metrics is closed", async () => {
   const ask = async (path, headers) =>
-    (await exchange(nginx.tlsUrl + path, { ca: readFileSync(nginx.ca), headers: { authorization, ...headers } })).status;
+    (await exchange(nginx.tlsUrl + path, { ca: readFileSync(nginx.ca), headers: { authorization, ...headers } }))
+      .status;
   assert.equal(await ask('/ws', { ...UPGRADE, origin: nginx.tlsUrl }), 101);
   assert.equal(await ask('/ws', { ...UPGRADE, origin: 'https://example.com' }), 403);
   assert.equal(await ask('/metrics'), 404);

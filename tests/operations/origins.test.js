@@ -14,7 +14,11 @@ const named = await startHub({ after }, { 'auth.allowed_origins': [APP], 'auth.a
 async function statuses(hub, headers, id = 'a') {
   const socket = { headers: { ...UPGRADE, 'sec-websocket-protocol': 'graphql-transport-ws', ...headers } };
   // A page can send text/plain to any site without asking first.
-  const post = { method: 'POST', body: JSON.stringify(event('Started', id)), headers: { 'content-type': 'text/plain', ...headers } };
+  const post = {
+    method: 'POST',
+    body: JSON.stringify(event('Started', id)),
+    headers: { 'content-type': 'text/plain', ...headers },
+  };
   const answers = await Promise.all([
     ...['/ws', '/graphql', '/hubs/trax-events'].map((path) => exchange(hub.url + path, socket)),
     ...['/sse', '/v1/runs'].map((path) => exchange(hub.url + path, { headers })),
@@ -62,8 +66,12 @@ describe('a hub with no settings', () => {
 test('with credentials or --allow-anonymous, an address beyond loopback is accepted', async (t) => {
   // `check` applies the same rule as `serve`, and exposes nothing.
   const check = async (flags, settings = {}) =>
-    (await trackside(['check', '--listen', '0.0.0.0:0', ...flags], { env: settingsAsEnv(settings), cwd: tempDir(t) })).code;
-  assert.deepEqual([await check([]), await check(['--allow-anonymous']), await check([], { 'auth.secret': SECRET })], [1, 0, 0]);
+    (await trackside(['check', '--listen', '0.0.0.0:0', ...flags], { env: settingsAsEnv(settings), cwd: tempDir(t) }))
+      .code;
+  assert.deepEqual(
+    [await check([]), await check(['--allow-anonymous']), await check([], { 'auth.secret': SECRET })],
+    [1, 0, 0],
+  );
 });
 
 describe('auth.allowed_origins', () => {
@@ -77,9 +85,13 @@ describe('auth.allowed_origins', () => {
   test('lets a page send a token, with no token on the preflight, and read a refusal', async (t) => {
     const hub = await startHub(t, { 'auth.secret': SECRET, 'auth.allowed_origins': APP });
     const asking = { 'access-control-request-method': 'POST', 'access-control-request-headers': 'authorization' };
-    const preflight = (origin) => exchange(`${hub.url}/v1/events`, { method: 'OPTIONS', headers: { origin, ...asking } });
+    const preflight = (origin) =>
+      exchange(`${hub.url}/v1/events`, { method: 'OPTIONS', headers: { origin, ...asking } });
     const { status, headers } = await preflight(APP);
-    assert.deepEqual([status, headers['access-control-allow-origin'], headers['access-control-allow-headers']], [200, APP, 'authorization']);
+    assert.deepEqual(
+      [status, headers['access-control-allow-origin'], headers['access-control-allow-headers']],
+      [200, APP, 'authorization'],
+    );
     assert.equal((await preflight('https://example.com')).headers['access-control-allow-origin'], undefined);
 
     const refusal = await exchange(`${hub.url}/v1/runs`, { headers: { origin: APP } });

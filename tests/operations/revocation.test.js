@@ -15,8 +15,17 @@ const P256_ORDER = 0xffffffff00000000ffffffffffffffffbce6faada7179e84f3b9cac2fc6
 
 const file = { after };
 const key = signingKey('a');
-const [postgres, redis, provider] = await Promise.all([startPostgres(file), startRedis(file), startIdentityProvider(file, [key])]);
-const settings = { 'auth.secret': SECRET, 'auth.jwks_url': provider.url, 'bus.redis': redis.url, 'record.database': postgres.url };
+const [postgres, redis, provider] = await Promise.all([
+  startPostgres(file),
+  startRedis(file),
+  startIdentityProvider(file, [key]),
+]);
+const settings = {
+  'auth.secret': SECRET,
+  'auth.jwks_url': provider.url,
+  'bus.redis': redis.url,
+  'record.database': postgres.url,
+};
 const options = {
   token: mintToken({ scope: 'admin' }),
   config: `auth.api_keys = [{ name = "ci", key = "${API_KEY}", scope = "subscribe" }]`,
@@ -38,7 +47,8 @@ describe('revoking', { concurrency: true }, () => {
   };
   for (const [name, [what, revoked, spared]] of Object.entries(CASES)) {
     test(`${name} closes its connections on every hub and protocol, and no others`, async (t) => {
-      const everywhere = (token) => Promise.all(hubs.flatMap((hub) => PROTOCOLS.map((way) => subscribe(t, way, hub, {}, { token }))));
+      const everywhere = (token) =>
+        Promise.all(hubs.flatMap((hub) => PROTOCOLS.map((way) => subscribe(t, way, hub, {}, { token }))));
       const [doomed, others] = [await everywhere(revoked), await everywhere(spared)];
       await revoke(what);
       for (const subscriber of doomed) {

@@ -2,10 +2,14 @@
 // data holds the word PRIVATE. A star marks the answers that have it; no other may.
 import { event } from '../support/events.js';
 import { UPGRADE } from '../support/exchange.js';
+import { freePort } from '../support/ports.js';
+import { digest } from '../support/repository.js';
 import { mintToken } from '../support/tokens.js';
 
 export const PRIVATE = 'OnlyForAcme';
 export const RUN = { trainName: PRIVATE, tags: { tenant: 'acme' } };
+/** The other member of the repository acme. It is down. */
+export const MEMBER = `http://127.0.0.1:${await freePort()}/artifactory/${PRIVATE}`;
 
 const tenant = (name) => mintToken({ scope: 'admin', tags: { tenant: name }, repos: [name, `${name}-new`] });
 
@@ -19,23 +23,31 @@ export const CALLERS = {
   admin: mintToken({ scope: 'admin' }),
   acme: tenant('acme'),
   globex: tenant('globex'),
+  member: 'the secret of the federation',
 };
 
 /** The statuses of each kind of route, in the order of CALLERS. `ok` is the route's own success. */
 const KINDS = {
-  //            none bad  expired subscribe publish operate admin acme globex
-  open:         'ok   ok   ok      ok        ok      ok      ok    ok   ok',
-  anyToken:     '401  401  401     ok        ok      ok      ok    ok   ok',
-  connect:      '401  401  401     ok        403     ok      ok    ok   ok',
-  connectFirst: 'ok   401  401     ok        403     ok      ok    ok   ok',
-  list:         '401  401  401     ok*       403     ok*     ok*   ok*  ok',
-  listTrains:   '401  401  401     ok*       403     ok*     ok*   ok   ok',
-  query:        '401  401  401     ok*       ok      ok*     ok*   ok*  ok',
-  readRun:      '401  401  401     ok*       403     ok*     ok*   ok*  404',
-  readLogs:     '401  401  401     403       403     ok*     ok*   ok*  404',
-  cancel:       '401  401  401     403       403     ok      ok    ok   404',
-  publish:      '401  401  401     403       ok      403     ok    ok   403',
-  operateHub:   '401  401  401     403       403     ok      ok    403  403',
+  //             none bad expired subscribe publish operate admin acme globex member
+  open:         'ok   ok  ok      ok        ok      ok      ok    ok   ok     ok',
+  anyToken:     '401  401 401     ok        ok      ok      ok    ok   ok     401',
+  connect:      '401  401 401     ok        403     ok      ok    ok   ok     401',
+  connectFirst: 'ok   401 401     ok        403     ok      ok    ok   ok     401',
+  list:         '401  401 401     ok*       403     ok*     ok*   ok*  ok     401',
+  listTrains:   '401  401 401     ok*       403     ok*     ok*   ok   ok     401',
+  query:        '401  401 401     ok*       ok      ok*     ok*   ok*  ok     401',
+  readRun:      '401  401 401     ok*       403     ok*     ok*   ok*  404    401',
+  readLogs:     '401  401 401     403       403     ok*     ok*   ok*  404    401',
+  cancel:       '401  401 401     403       403     ok      ok    ok   404    401',
+  publish:      '401  401 401     403       ok      403     ok    ok   403    401',
+  operateHub:   '401  401 401     403       403     ok      ok    403  403    401',
+  readFile:     '401  401 401     ok*       403     ok*     ok*   ok*  403    401',
+  change:       '401  401 401     403       403     403     ok    ok   403    401',
+  readSettings: '401  401 401     403       403     403     ok*   ok*  403    401',
+  listSettings: '401  401 401     403       403     403     ok*   ok*  ok     401',
+  anyAdmin:     '401  401 401     403       403     403     ok    ok   ok     401',
+  membersWrite: '401  401 401     401       401     401     401   401  401    ok',
+  membersRead:  '401  401 401     401       401     401     401   401  401    ok*',
 };
 
 const RUNS = '{ runs { items { trainName } } }';
@@ -45,6 +57,19 @@ const graphql = (path) => [
   [`GET ${path}`, KINDS.list, { query: { query: RUNS } }],
   [`GET ${path}`, KINDS.connectFirst, socket],
 ];
+
+const FEDERATION = '/artifactory/api/federation';
+const member = { headers: { 'x-trackside-member': MEMBER } };
+// Callers that are allowed use up what these routes act on, so each gets it anew.
+const scratch = {
+  parameters: { path: 'acme/scratch' },
+  prepare: (hub) => hub.request('PUT', '/artifactory/acme/scratch', { body: 'scratch' }),
+};
+const newRepository = (method) => ({
+  parameters: { key: 'acme-new' },
+  prepare: (hub) => hub.request(method, '/artifactory/api/repositories/acme-new', { body: { rclass: 'local' } }),
+});
+const inAcme = { query: { repoKey: 'acme' } };
 
 /** A route as /v1/openapi.json names it, its statuses, and what else its request needs. */
 export const TABLE = [
@@ -77,10 +102,55 @@ export const TABLE = [
   ['POST /hubs/trax-events/negotiate', KINDS.connect],
   ...graphql('/graphql'),
   ...graphql('/trax/graphql'),
+
+  ['GET /artifactory/{path}', KINDS.readFile],
+  ['PUT /artifactory/{path}', KINDS.publish, { ...scratch, status: 201, body: 'new' }],
+  ['DELETE /artifactory/{path}', KINDS.publish, { ...scratch, status: 204 }],
+  ['GET /artifactory/api/storage/{path}', KINDS.readFile],
+  ['PUT /artifactory/api/storage/{path}', KINDS.publish, { status: 204, query: { properties: 'a=1' } }],
+  ['DELETE /artifactory/api/storage/{path}', KINDS.publish, { status: 204, query: { properties: 'a' } }],
+  ['PATCH /artifactory/api/metadata/{path}', KINDS.publish, { status: 204, body: { props: { a: '1' } } }],
+  ['POST /artifactory/api/copy/{path}', KINDS.change, { ...scratch, query: { to: '/acme/copied' } }],
+  ['POST /artifactory/api/move/{path}', KINDS.change, { ...scratch, query: { to: '/acme/moved' } }],
+  ['POST /artifactory/api/search/aql', KINDS.connect, { status: 400 }],
+  ['GET /artifactory/api/archive/{path}', KINDS.connect, { status: 400 }],
+
+  ['GET /artifactory/api/repositories', KINDS.list],
+  ['GET /artifactory/api/repositories/{key}', KINDS.readSettings],
+  ['POST /artifactory/api/repositories/{key}', KINDS.readSettings, { body: { priority: 'high' } }],
+  ['PUT /artifactory/api/repositories/{key}', KINDS.change, { ...newRepository('DELETE'), body: { rclass: 'local' } }],
+  ['DELETE /artifactory/api/repositories/{key}', KINDS.change, newRepository('PUT')],
+
+  ['GET /v1/federation', KINDS.listSettings],
+  [`GET ${FEDERATION}/status/stateSummary`, KINDS.anyAdmin],
+  [`GET ${FEDERATION}/status/stateList`, KINDS.listSettings],
+  [`GET ${FEDERATION}/status/connectionStates/{key}`, KINDS.readSettings],
+  [`GET ${FEDERATION}/status/repo/{key}`, KINDS.readSettings],
+  [`GET ${FEDERATION}/parked/{key}`, KINDS.change],
+  [`GET ${FEDERATION}/conflicts/{key}`, KINDS.change],
+  [`POST ${FEDERATION}/fullSync/{key}`, KINDS.change],
+  [`POST ${FEDERATION}/forceFullSync/{key}`, KINDS.change],
+  [`POST ${FEDERATION}/configSync/{key}`, KINDS.change],
+  [`POST ${FEDERATION}/recovery`, KINDS.change, inAcme],
+  [`PUT ${FEDERATION}/prioritization/{key}`, KINDS.change, { query: { priorityLevel: 'urgent' } }],
+  [`GET ${FEDERATION}/binaries/failures/list`, KINDS.change, inAcme],
+  [`PUT ${FEDERATION}/binaries/failures/replay`, KINDS.change, inAcme],
+  [`DELETE ${FEDERATION}/binaries/failures/delete`, KINDS.change, inAcme],
+
+  // Only a caller that has passed the guard is told that this body is wrong.
+  [`POST ${FEDERATION}/v1/{key}/changes`, KINDS.membersWrite, { ...member, status: 400, body: 'no letter' }],
+  [`GET ${FEDERATION}/v1/{key}/items`, KINDS.membersRead, member],
+  [`GET ${FEDERATION}/v1/{key}/blobs/{sha256}`, KINDS.membersRead, member],
 ];
 
 /** What stands for each part of a path that is in braces. */
-export const PARAMETERS = { externalId: 'acme-1', file: 'icon.svg' };
+export const PARAMETERS = {
+  externalId: 'acme-1',
+  file: 'icon.svg',
+  key: 'acme',
+  path: `acme/${PRIVATE}`,
+  sha256: digest(PRIVATE),
+};
 
 /** Each GraphQL query and mutation, what shows that it worked, and for whom it must. */
 export const FIELDS = {

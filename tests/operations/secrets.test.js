@@ -19,12 +19,21 @@ const apiKey = 'HIDDEN-key-of-a-worker';
 
 function assertHidden(text, tokens = []) {
   for (const secret of ['HIDDEN', ...tokens.map((token) => token.split('.').at(-1))]) {
-    assert.deepEqual(text.split('\n').filter((line) => line.includes(secret)).slice(0, 3), []);
+    assert.deepEqual(
+      text
+        .split('\n')
+        .filter((line) => line.includes(secret))
+        .slice(0, 3),
+      [],
+    );
   }
 }
 
 test("at the most verbose level, no secret reaches a hub's log, answers or metrics", async (t) => {
-  const [redis, postgres] = await Promise.all([startRedis(t, { args: ['--requirepass', 'HIDDEN-redis'] }), startPostgres(t)]);
+  const [redis, postgres] = await Promise.all([
+    startRedis(t, { args: ['--requirepass', 'HIDDEN-redis'] }),
+    startPostgres(t),
+  ]);
   const tokens = [
     mintToken({ scope: 'admin' }, { key }),
     mintToken({ scope: 'admin' }, { key, ttlSeconds: -1 }),
@@ -53,7 +62,8 @@ test("at the most verbose level, no secret reaches a hub's log, answers or metri
     for (const path of ['/v1/runs', '/absent', '/v1/runs/%00', '/artifactory/absent/file']) {
       said.push((await hub.get(`${path}?access_token=${token}`, { token: null })).text);
     }
-    for (const body of [{ tokn: token }, token, { token: [token] }]) said.push((await hub.post('/v1/revocations', body)).text);
+    for (const body of [{ tokn: token }, token, { token: [token] }])
+      said.push((await hub.post('/v1/revocations', body)).text);
     const socket = await openSocket(t, `${hub.wsUrl}/ws?manual=true`);
     socket.send({ type: 'auth', token });
     said.push(await socket.next());
@@ -61,7 +71,10 @@ test("at the most verbose level, no secret reaches a hub's log, answers or metri
   await Promise.all([redis.stop(), postgres.stop()]);
   await hub.child.printed(/cannot hear the bus/);
   await hub.child.printed(/cannot read the record/);
-  const answers = [hub.post('/v1/events', wholeRun('a')), ...['/v1/runs', '/readyz', '/v1/status', '/metrics'].map((path) => hub.get(path))];
+  const answers = [
+    hub.post('/v1/events', wholeRun('a')),
+    ...['/v1/runs', '/readyz', '/v1/status', '/metrics'].map((path) => hub.get(path)),
+  ];
   said.push((await Promise.all(answers)).map(({ text }) => text));
 
   assertHidden(JSON.stringify(said, null, 1), tokens);
@@ -82,10 +95,14 @@ describe('no secret is shown', { concurrency: 3 }, async () => {
     ['auth.jwks_url', `ftp://user:HIDDEN@${down}`],
     ['auth.jwks_url', `http://user:HIDDEN@${down}/?key=HIDDEN`],
     ['federation.secret', 'HIDDEN'],
+    ['federation.public_url', `http://user:HIDDEN@${down}`],
   ];
   for (const [setting, value] of FAULTS) {
     test(`when \`check\` fails on ${setting} = ${value.replace(down, 'DOWN')}`, async (t) => {
-      const { code, stdout, stderr } = await trackside(['check'], { env: settingsAsEnv({ [setting]: value }), cwd: tempDir(t) });
+      const { code, stdout, stderr } = await trackside(['check'], {
+        env: settingsAsEnv({ [setting]: value }),
+        cwd: tempDir(t),
+      });
       assert.notEqual(code, 0);
       assertHidden(stdout + stderr);
     });
@@ -102,14 +119,19 @@ describe('no secret is shown', { concurrency: 3 }, async () => {
   }
 
   test('by --help, when the environment holds them', async () => {
-    const env = { TRACKSIDE_TOKEN: 'HIDDEN', ...settingsAsEnv({ 'auth.secret': key, 'bus.redis': `redis://:HIDDEN@${down}` }) };
+    const env = {
+      TRACKSIDE_TOKEN: 'HIDDEN',
+      ...settingsAsEnv({ 'auth.secret': key, 'bus.redis': `redis://:HIDDEN@${down}` }),
+    };
     for (const command of ['serve', 'tail', 'publish', 'run', 'token']) {
       assertHidden((await trackside([command, '--help'], { env })).stdout);
     }
   });
 
   test('by a client or a worker that cannot connect', async (t) => {
-    const exit = await trackside(['publish', '--hub', `http://user:HIDDEN@${down}`, '--token', apiKey], { input: JSON.stringify(wholeRun('a')) });
+    const exit = await trackside(['publish', '--hub', `http://user:HIDDEN@${down}`, '--token', apiKey], {
+      input: JSON.stringify(wholeRun('a')),
+    });
     assert.notEqual(exit.code, 0);
     const worker = await startWorker(t, { redis: `redis://:HIDDEN@${down}` });
     await worker.run({ id: 'a', train: 'Import' });

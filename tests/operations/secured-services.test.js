@@ -24,7 +24,10 @@ const PASSWORD = 'p@ss/word';
 const IN_URL = encodeURIComponent(PASSWORD);
 
 async function check(t, settings, env = TRUSTING) {
-  const { code, stdout, stderr } = await trackside(['check'], { env: { ...settingsAsEnv(settings), ...env }, cwd: tempDir(t) });
+  const { code, stdout, stderr } = await trackside(['check'], {
+    env: { ...settingsAsEnv(settings), ...env },
+    cwd: tempDir(t),
+  });
   return { code, said: stdout + stderr };
 }
 
@@ -70,7 +73,9 @@ describe('the bus works, and `check` says whether it will, on', { concurrency: 3
 
   test('Redis over TLS, whose certificate must be trusted', async (t) => {
     const port = await freePort();
-    await startRedis(t, { args: ['--tls-port', `${port}`, '--tls-cert-file', cert, '--tls-key-file', key, '--tls-auth-clients', 'no'] });
+    await startRedis(t, {
+      args: ['--tls-port', `${port}`, '--tls-cert-file', cert, '--tls-key-file', key, '--tls-auth-clients', 'no'],
+    });
     await assertBusWorks(t, `rediss://127.0.0.1:${port}`);
     await assertCheckFails(t, { 'bus.redis': `rediss://127.0.0.1:${port}` }, /certificate/i, DISTRUSTING);
   });
@@ -79,14 +84,21 @@ describe('the bus works, and `check` says whether it will, on', { concurrency: 3
     const master = await startRedis(t, { args: ['--requirepass', PASSWORD] });
     const { port } = await startSentinel(t, master.port, [`sentinel auth-pass main ${PASSWORD}`, 'requirepass second']);
     await assertBusWorks(t, `redis+sentinel://:${IN_URL}@127.0.0.1:${port}/main?sentinel_password=second`);
-    await assertCheckFails(t, { 'bus.redis': `redis+sentinel://:${IN_URL}@127.0.0.1:${port}/other?sentinel_password=second` }, /master/i);
+    await assertCheckFails(
+      t,
+      { 'bus.redis': `redis+sentinel://:${IN_URL}@127.0.0.1:${port}/other?sentinel_password=second` },
+      /master/i,
+    );
   });
 });
 
 test('hubs and workers use a PostgreSQL that demands TLS and a password, as an ordinary user', async (t) => {
   const postgres = await startPostgres(t);
   const data = await postgres.sql('SHOW data_directory');
-  for (const [from, name] of [[cert, 'server.crt'], [key, 'server.key']]) {
+  for (const [from, name] of [
+    [cert, 'server.crt'],
+    [key, 'server.key'],
+  ]) {
     copyFileSync(from, join(data, name));
     chownSync(join(data, name), statSync(data).uid, statSync(data).gid);
   }
@@ -130,7 +142,10 @@ describe('HTTPS on the listener', () => {
     assert.equal((await socket.next(({ eventType }) => eventType === 'Completed')).output, output);
     assert.equal((await trackside(['tail', '--hub', url, '--run', 'a'], { env: TRUSTING })).code, 0);
 
-    const refused = await trackside(['publish', '--hub', url], { env: DISTRUSTING, input: JSON.stringify(wholeRun('b')) });
+    const refused = await trackside(['publish', '--hub', url], {
+      env: DISTRUSTING,
+      input: JSON.stringify(wholeRun('b')),
+    });
     assert.match(refused.stderr, /certificate/i);
   });
 
@@ -146,7 +161,10 @@ test('`check` tries the key set, and reports every service that fails', async (t
   const provider = await startIdentityProvider(t, [signingKey('a')]);
   assert.equal((await check(t, { 'auth.jwks_url': provider.url })).code, 0);
   provider.isDown = true;
-  const { code, said } = await check(t, { 'auth.jwks_url': provider.url, 'bus.redis': `redis://127.0.0.1:${await freePort()}` });
+  const { code, said } = await check(t, {
+    'auth.jwks_url': provider.url,
+    'bus.redis': `redis://127.0.0.1:${await freePort()}`,
+  });
   assert.equal(code, 1);
   for (const cause of [/500/, /refused/i]) assert.match(said, cause);
 });

@@ -16,7 +16,8 @@ test('on SIGTERM every protocol is told to reconnect, and the hub exits 0', asyn
   for (const subscriber of subscribers) {
     const { code } = await subscriber.ended();
     if (['websocket', 'graphql'].includes(subscriber.protocol)) assert.equal(code, 1012);
-    if (subscriber.protocol !== 'graphql') assertFields(subscriber.notices.at(-1), { type: 'error', code: 'restarting' });
+    if (subscriber.protocol !== 'graphql')
+      assertFields(subscriber.notices.at(-1), { type: 'error', code: 'restarting' });
   }
 });
 
@@ -37,7 +38,10 @@ test('a hub that is stopping is unready, closes subscribers a few at a time, and
 test('what waits for the database at SIGTERM is written before the exit', async (t) => {
   const [postgres, redis] = await Promise.all([startPostgres(t), startRedis(t)]);
   const link = await startProxy(t, postgres.port);
-  const hub = await startHub(t, { 'bus.redis': redis.url, 'record.database': postgres.url.replace(postgres.port, link.port) });
+  const hub = await startHub(t, {
+    'bus.redis': redis.url,
+    'record.database': postgres.url.replace(postgres.port, link.port),
+  });
   const subscriber = await subscribe(t, 'websocket', hub);
   link.stall();
   for (const id of ['a', 'b', 'c']) await redis.publish(event('Completed', id));

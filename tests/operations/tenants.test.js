@@ -2,12 +2,14 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { assertFields, assertProblem } from '../support/assertions.js';
 import { onBothDatabases } from '../support/databases.js';
-import { event, runsOf, wholeRun } from '../support/events.js';
+import { event, runsOf, step, wholeRun } from '../support/events.js';
 import { startHub } from '../support/hub.js';
 import { delivered } from '../support/markers.js';
 import { startRedis } from '../support/redis.js';
+import { openSocket } from '../support/socket.js';
 import { PROTOCOLS, subscribe } from '../support/subscriber.js';
 import { mintToken, SECRET } from '../support/tokens.js';
+import { until } from '../support/until.js';
 
 const [ACME, GLOBEX] = ['acme', 'globex'].map((tenant) => ({ tags: { tenant } }));
 const as = (scope, claims) => ({ token: mintToken({ scope, ...claims }) });
@@ -42,11 +44,17 @@ await onBothDatabases((database) => {
     const hub = await freshHub(t);
     const everyWay = (query) =>
       Promise.all(
-        NARROWINGS.map(([claims]) => Promise.all(PROTOCOLS.map((way) => subscribe(t, way, hub, query, as('subscribe', claims))))),
+        NARROWINGS.map(([claims]) =>
+          Promise.all(PROTOCOLS.map((way) => subscribe(t, way, hub, query, as('subscribe', claims)))),
+        ),
       );
     const live = await everyWay({});
     await hub.publish(Object.entries(RUNS).map(([id, fields]) => event('Started', id, fields)));
-    const late = [await everyWay({ snapshot: true }), await everyWay({ run: Object.keys(RUNS) }), await everyWay({ after: 'start' })];
+    const late = [
+      await everyWay({ snapshot: true }),
+      await everyWay({ run: Object.keys(RUNS) }),
+      await everyWay({ after: 'start' }),
+    ];
 
     for (const [index, [claims, letters]] of NARROWINGS.entries()) {
       const read = async (path) => (await hub.get(path, as('subscribe', claims))).body;
@@ -54,7 +62,11 @@ await onBothDatabases((database) => {
       assert.deepEqual(distinctRuns((await read('/v1/runs')).runs), [...letters], why);
       assert.deepEqual(distinctRuns((await read('/v1/events')).events), [...letters], why);
       const { trains } = await read('/v1/trains');
-      assert.equal(trains.reduce((sum, { running }) => sum + running, 0), letters.length, why);
+      assert.equal(
+        trains.reduce((sum, { running }) => sum + running, 0),
+        letters.length,
+        why,
+      );
       for (const subscriber of [live, ...late].flatMap((all) => all[index])) {
         for (const externalId of letters) await subscriber.event({ externalId });
       }
@@ -64,7 +76,11 @@ await onBothDatabases((database) => {
     for (const [index, [claims, letters]] of NARROWINGS.entries()) {
       for (const subscriber of [live, ...late].flatMap((all) => all[index])) {
         await subscriber.ended();
-        assert.deepEqual(distinctRuns(subscriber.events), [...letters], `${JSON.stringify(claims)} on ${subscriber.protocol}`);
+        assert.deepEqual(
+          distinctRuns(subscriber.events),
+          [...letters],
+          `${JSON.stringify(claims)} on ${subscriber.protocol}`,
+        );
       }
     }
   });
@@ -111,17 +127,26 @@ await onBothDatabases((database) => {
     assert.deepEqual((await hub.post('/v1/events', heartbeat, as('publish', GLOBEX))).body.cancel, ['open']);
   });
 
-  test("a tenant that claims an id first is not shown the other tenant's run of that id", async (t) => {
-    const hub = await freshHub(t);
-    const acme = as('admin', ACME);
-    const [thief, owner] = await Promise.all([acme, as('subscribe', GLOBEX)].map((who) => subscribe(t, 'websocket', hub, {}, who)));
-    assert.equal((await hub.post('/v1/events', event('Started', 'globex-7', ACME), acme)).status, 200);
-    await hub.publish(wholeRun('globex-7', { ...GLOBEX, output: 'OnlyForGlobex' }));
+  const attempts = [1, 2].map((attempt) => event('Started', 'globex-7', { ...ACME, attempt }));
+  const CLAIMS = {
+    'under its tags': [ACME, attempts.slice(0, 1)],
+    'for two attempts': [ACME, attempts],
+    'under its train': [{ trains: ['Mine'] }, event('Started', 'globex-7', { trainName: 'Mine' })],
+  };
+  for (const [how, [claims, claim]] of Object.entries(CLAIMS)) {
+    test(`a tenant that claims an id first, ${how}, is not shown the other's run of that id`, async (t) => {
+      const hub = await freshHub(t);
+      const acme = as('admin', claims);
+      const live = await subscribe(t, 'websocket', hub, {}, acme);
+      assert.equal((await hub.post('/v1/events', claim, acme)).status, 200);
+      await hub.publish(wholeRun('globex-7', { ...GLOBEX, output: 'OnlyForGlobex' }));
 
-    const seen = [await delivered(hub, [thief], ACME), await hub.get('/v1/runs', acme), await hub.get('/v1/events', acme)];
-    assert.doesNotMatch(JSON.stringify(seen), /OnlyForGlobex/);
-    assert.equal((await owner.outcome('globex-7')).output, 'OnlyForGlobex');
-  });
+      const read = (caller) => Promise.all(['/v1/runs', '/v1/events'].map((path) => hub.get(path, caller)));
+      const seen = [await delivered(hub, [live], { ...ACME, trainName: 'Mine' }), await read(acme)];
+      assert.doesNotMatch(JSON.stringify(seen), /OnlyForGlobex/);
+      for (const { text } of await read(as('subscribe', GLOBEX))) assert.match(text, /OnlyForGlobex/);
+    });
+  }
 });
 
 test('an outcome that comes over the bus without tags reaches its own tenant only', async (t) => {
@@ -131,24 +156,60 @@ test('an outcome that comes over the bus without tags reaches its own tenant onl
   // The hub now knows the run's tags from the record alone.
   await hub.stop();
   await hub.start();
-  const [acme, globex] = await Promise.all([ACME, GLOBEX].map((claims) => subscribe(t, 'websocket', hub, {}, as('subscribe', claims))));
+  const [acme, globex] = await Promise.all(
+    [ACME, GLOBEX].map((claims) => subscribe(t, 'websocket', hub, {}, as('subscribe', claims))),
+  );
   await redis.publish(event('Completed', 'a'));
   await acme.outcome('a');
   assert.deepEqual(await delivered(hub, [globex], GLOBEX), [[]]);
+});
+
+test("Trax's GraphQL subscriptions are narrowed too", async (t) => {
+  const hub = await guardedHub(t);
+  const socket = await openSocket(t, `${hub.wsUrl}/graphql`, { protocols: ['graphql-transport-ws'] });
+  socket.send({ type: 'connection_init', payload: { authToken: as('subscribe', ACME).token } });
+  const fields = ['Started', 'Completed', 'Failed', 'Cancelled', 'StateChanged'].map((name) => `onTrain${name}`);
+  fields.push('onJunctionEvent(metadataId: 7)');
+  for (const id of fields)
+    socket.send({ type: 'subscribe', id, payload: { query: `subscription { it: ${id} { externalId } }` } });
+  socket.send({ type: 'ping' });
+  await socket.next(({ type }) => type === 'pong');
+
+  for (const { tags } of [GLOBEX, ACME]) {
+    for (const outcome of ['Completed', 'Failed', 'Cancelled']) {
+      const [id, shared] = [`${tags.tenant}-${outcome}`, { tags, metadataId: 7 }];
+      await hub.publish(
+        event('Started', id, shared),
+        step('JunctionStarted', id, 1, shared),
+        event(outcome, id, shared),
+      );
+    }
+  }
+  await until('an event on each', () => fields.every((field) => socket.messages.some(({ id }) => id === field)));
+  for (const { payload } of socket.messages.filter(({ id }) => id)) assert.match(payload.data.it.externalId, /^acme-/);
 });
 
 describe('without `operate`, hosts, executors, failure text and inputs are left out', () => {
   const HOST = { hostName: 'internal-host', hostEnvironment: 'internal-environment', executor: 'internal-executor' };
   const failedRun = [
     event('Started', 'a', { ...HOST, input: { card: 'internal-input' } }),
-    event('JunctionFailed', 'a', { ...HOST, junction: { position: 1, name: 'Charge', failureReason: 'internal-step' } }),
-    event('Failed', 'a', { ...HOST, failureJunction: 'Charge', failureException: 'Declined', failureReason: 'internal-reason' }),
+    event('JunctionFailed', 'a', {
+      ...HOST,
+      junction: { position: 1, name: 'Charge', failureReason: 'internal-step' },
+    }),
+    event('Failed', 'a', {
+      ...HOST,
+      failureJunction: 'Charge',
+      failureException: 'Declined',
+      failureReason: 'internal-reason',
+    }),
   ];
 
   for (const protocol of PROTOCOLS) {
     test(`on ${protocol}: live, in a snapshot and in a replay`, async (t) => {
       const hub = await guardedHub(t);
-      const pair = (query) => Promise.all(['subscribe', 'operate'].map((scope) => subscribe(t, protocol, hub, query, as(scope))));
+      const pair = (query) =>
+        Promise.all(['subscribe', 'operate'].map((scope) => subscribe(t, protocol, hub, query, as(scope))));
       const live = await pair({});
       await hub.publish(failedRun);
       for (const [customer, operator] of [live, await pair({ run: 'a' }), await pair({ after: 'start' })]) {
