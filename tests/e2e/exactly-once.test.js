@@ -72,7 +72,7 @@ await onBothDatabases((database) => {
     await redis.stop();
     await worker.run({ id: 'unheard', train: 'Import', output: { rows: 3 } });
     for (const subscriber of subscribers) assert.deepEqual((await subscriber.outcome('unheard')).output, { rows: 3 });
-    assert.equal(await hubs[0].metric('outcomes_repaired_total'), 1);
+    await until('the repair to be counted', async () => (await hubs[0].metric('outcomes_repaired_total')) === 1);
 
     // Now the worker's queue brings the same start and outcome.
     await redis.start();

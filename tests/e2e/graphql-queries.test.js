@@ -34,8 +34,10 @@ test('the standard introspection query passes the limits, and gives the publishe
   const published = buildSchema(readFileSync(join(ROOT, 'schema/schema.graphql'), 'utf8'));
   const served = buildClientSchema(data);
   const changes = [...findBreakingChanges(published, served), ...findBreakingChanges(served, published)];
+  // Built-in directives, and built-in scalars that no field uses, are not written in a schema's file.
+  const isBuiltIn = ({ type, description }) => type.startsWith('DIRECTIVE') || description.startsWith('Standard scalar');
   assert.deepEqual(
-    changes.filter(({ type }) => !type.startsWith('DIRECTIVE')),
+    changes.filter((change) => !isBuiltIn(change)),
     [],
   );
 });

@@ -9,7 +9,7 @@ import { defer } from '../support/scope.js';
 import { openSocket } from '../support/socket.js';
 import { until } from '../support/until.js';
 
-const hub = await startHub({ after }, { 'limits.handshake': '2s' });
+const hub = await startHub({ after });
 
 const subscriptionsAre = (count) =>
   until(`${count} subscriptions`, async () => (await hub.metric('subscriptions')) === count);
@@ -129,7 +129,7 @@ describe('graphql-transport-ws', () => {
     id,
     payload: { query },
   });
-  const open = (t) => openSocket(t, `${hub.wsUrl}/graphql`, { protocols: ['graphql-transport-ws'] });
+  const open = (t, { wsUrl } = hub) => openSocket(t, `${wsUrl}/graphql`, { protocols: ['graphql-transport-ws'] });
 
   async function acknowledged(t) {
     const client = await open(t);
@@ -143,7 +143,6 @@ describe('graphql-transport-ws', () => {
     [4400, 'an unknown type of message', [INIT, { type: 'start', id: '1' }]],
     [4400, 'a subscribe without a payload', [INIT, { type: 'subscribe', id: '1' }]],
     [4401, 'a subscribe before connection_init', [operation('1')]],
-    [4408, 'no connection_init in time', []],
     [4409, 'an id that is in use', [INIT, operation('1'), operation('1')]],
     [4429, 'a second connection_init', [INIT, INIT]],
     [1009, 'a frame over the limit', [INIT, operation('1', ' '.repeat(70_000))]],
@@ -155,6 +154,11 @@ describe('graphql-transport-ws', () => {
       assert.equal((await client.closed()).code, code);
     });
   }
+
+  test('closes with 4408 on no connection_init in time', async (t) => {
+    const client = await open(t, await startHub(t, { 'limits.handshake': '300ms' }));
+    assert.equal((await client.closed()).code, 4408);
+  });
 
   test('refuses a client that offers no subprotocol', async (t) => {
     const refusal = await openSocket(t, `${hub.wsUrl}/graphql`).then(

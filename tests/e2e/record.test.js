@@ -84,6 +84,12 @@ await onBothDatabases((database) => {
     }
   });
 
+  test("a second outcome is on the record feed with the run's real state", async (t) => {
+    const hub = await start(t);
+    await hub.publish(wholeRun('a'), event('Failed', 'a'));
+    assertFields((await hub.recorded()).at(-1), { eventType: 'Failed', trainState: 'Completed' });
+  });
+
   test('a second start opens the next attempt, and a straggler of the first changes nothing', async (t) => {
     const hub = await start(t);
     await hub.publish(event('Started', 'a', at(0)), event('Failed', 'a', at(1)), event('Started', 'a', at(5)));

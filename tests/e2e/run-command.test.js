@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 import { after, describe, test } from 'node:test';
+import { setTimeout as pause } from 'node:timers/promises';
 import { assertFields } from '../support/assertions.js';
 import { runChild, startChild } from '../support/child.js';
 import { typesOf, uniqueName } from '../support/events.js';
+import { mentions, startGateway } from '../support/gateway.js';
 import { startHub, trackside } from '../support/hub.js';
 import { leaseLapsed } from '../support/markers.js';
 import { freePort } from '../support/ports.js';
@@ -64,6 +66,24 @@ test('megabytes of binary output pass through byte for byte', async () => {
   const { stdout } = await runChild('sh', ['-c', pipeline, TRACKSIDE_BIN], { env });
   const [direct, wrapped] = stdout.split('\n');
   assert.equal(wrapped, direct);
+});
+
+test('output and errors that go to one place keep their order', async () => {
+  const script = 'for n in 1 2 3; do echo out $n; echo err $n >&2; done';
+  const { stdout } = await runChild('sh', ['-c', '"$0" "$@" 2>&1 | cat', TRACKSIDE_BIN, ...wrapping('one', script)], {
+    env,
+  });
+  assert.equal(stdout, 'out 1\nerr 1\nout 2\nerr 2\nout 3\nerr 3\n');
+});
+
+test('under nohup, the command ignores SIGHUP too', async () => {
+  const exit = await runChild('nohup', [TRACKSIDE_BIN, ...wrapping('nohup', 'kill -HUP $$; echo alive')], { env });
+  assertFields(exit, { code: 0, stdout: 'alive\n' });
+});
+
+test('an id that was used before gives its run another attempt', async () => {
+  for (const script of ['exit 1', 'true']) await trackside(wrapping('again', script), { env });
+  assertFields(await hub.read('/v1/runs/again'), { trainState: 'Completed', attempt: 2 });
 });
 
 test('a reader that closes the pipe ends the command, as it would without the wrapper', async () => {
@@ -164,6 +184,15 @@ describe('over time', { concurrency: true }, () => {
       await until('the grandchild to end', () => !isAlive(parseInt(wrapper.stdout)));
     });
   }
+
+  test('a log that the hub is too slow for gives way to the outcome, with a warning', async (t) => {
+    const slow = await startGateway(t, hub.port);
+    slow.fault = (exchange) => !mentions(exchange, 'Completed') && { wait: pause(300) };
+    const { code, stderr } = await trackside(wrapping('chatty', 'seq 20000', ['--hub', slow.url]));
+    assert.equal(code, 0);
+    assert.match(stderr, /\d+ of the run's messages/);
+    await hub.runInState('chatty', 'Completed');
+  });
 
   test('with the hub down the command still runs, with one warning', async () => {
     const down = `http://127.0.0.1:${await freePort()}`;

@@ -10,7 +10,7 @@ import { until } from '../support/until.js';
 
 const PATH = '/hubs/trax-events';
 const { HttpTransportType, HubConnectionBuilder, LogLevel } = signalr;
-const hub = await startHub({ after }, { 'limits.ping': '500ms', 'limits.handshake': '2s' });
+const hub = await startHub({ after }, { 'limits.ping': '500ms' });
 
 async function connect(t, url, options = {}) {
   const connection = new HubConnectionBuilder()
@@ -82,8 +82,9 @@ test('MessagePack, an unknown version and a broken handshake are declined with a
 });
 
 test('a socket that never shakes hands is closed, and gets no event', async (t) => {
-  const client = await openSocket(t, hub.wsUrl + PATH);
-  await hub.publish(wholeRun(uniqueName('run')));
+  const impatient = await startHub(t, { 'limits.handshake': '1s' });
+  const client = await openSocket(t, impatient.wsUrl + PATH);
+  await impatient.publish(wholeRun(uniqueName('run')));
   await client.closed();
   assert.deepEqual(
     client.messages.filter(({ type }) => type === 1),

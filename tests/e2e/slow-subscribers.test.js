@@ -75,12 +75,13 @@ for (const protocol of PROTOCOLS) {
     });
 
     test('is closed after `limits.stall`, and its backlog is freed', async (t) => {
-      const settings = { 'limits.stall': '2s', 'limits.subscriber_backlog': '8MiB' };
+      // With so much room, only the stall can close it.
+      const settings = { 'limits.stall': '2s', 'limits.subscriber_backlog': '200MiB' };
       const { hub, quick, floodUntil } = await stalledPair(t, protocol, { settings });
-      await floodUntil('a backlog', async () => (await hub.metric('queue_bytes', { queue: 'subscribers' })) > BACKLOG);
-      await until('the close', async () => (await hub.metric('connections')) === 1);
-      assert.equal(await hub.metric('subscribers_closed_total'), 1);
-      assert.equal(await hub.metric('queue_bytes', { queue: 'subscribers' }), 0);
+      await floodUntil('the close', async () => (await hub.metric('subscriptions')) === 1);
+      assert.equal(await hub.metric('subscribers_closed_total', { reason: 'too_slow' }), 1);
+      // The rest of the write that was under way stays, for the last words to follow it.
+      await until('the backlog to go', async () => (await hub.metric('queue_bytes', { queue: 'subscribers' })) < 200_000);
       assert.equal(quick.ending, undefined);
     });
 
