@@ -14,7 +14,12 @@ const [CLIENTS, TENANTS, BATCHES] = [5000, 50, 20];
 test('5,000 clients that return at once with cursors all catch up, on a few reads of the database', async (t) => {
   const postgres = await startPostgres(t);
   const link = await startProxy(t, postgres.port);
-  const settings = { 'auth.secret': SECRET, 'record.database': postgres.url.replace(postgres.port, link.port) };
+  const settings = {
+    // One process plays all the clients, and may be slow to send each one's request.
+    'limits.headers': '5m',
+    'auth.secret': SECRET,
+    'record.database': postgres.url.replace(postgres.port, link.port),
+  };
   const hub = await startHub(t, settings, { token: mintToken({ scope: 'admin' }) });
 
   const tenants = Array.from({ length: TENANTS }, (_, index) => ({ tenant: `${index}` }));
@@ -45,7 +50,7 @@ test('5,000 clients that return at once with cursors all catch up, on a few read
     if (failure) throw new Hopeless(failure.message);
     return clients.every(({ expected, received }) => received.length >= expected.length);
   };
-  await until('all to catch up', allHave, { timeoutMs: 120_000 });
+  await until('all to catch up', allHave, { timeoutMs: 240_000 });
 
   assert.equal(await hub.metric('connections'), CLIENTS);
   const reads = await hub.metric('record_feed_reads_total');

@@ -9,9 +9,19 @@ import { PROTOCOLS, subscribe } from '../support/subscriber.js';
 import { mintToken, SECRET } from '../support/tokens.js';
 
 const hub = await startHub({ after }, { 'auth.secret': SECRET }, { token: mintToken({ scope: 'admin' }) });
-// Long enough to connect with on a loaded machine.
-const shortLived = () => mintToken({ scope: 'subscribe' }, { ttlSeconds: 5 });
 const record = (message) => `${JSON.stringify(message)}\x1e`;
+
+/** Gives `use` a token that is about to expire, and a longer one if this machine was too slow for it. */
+async function beforeExpiry(use) {
+  for (let seconds = 3; ; seconds *= 2) {
+    const exp = Math.floor(Date.now() / 1000) + seconds;
+    try {
+      return await use(mintToken({ scope: 'subscribe', exp }));
+    } catch (error) {
+      if (Date.now() < exp * 1000 || seconds > 20) throw error;
+    }
+  }
+}
 
 /** For each protocol that can renew: a socket that follows one train, and how it renews. */
 const RENEWERS = {
@@ -59,7 +69,7 @@ async function renewable(t, protocol, token) {
 describe('a token that expires', { concurrency: true }, () => {
   for (const protocol of PROTOCOLS) {
     test(`ends a ${protocol} subscription, and says so`, async (t) => {
-      const subscriber = await subscribe(t, protocol, hub, { run: 'none' }, { token: shortLived() });
+      const subscriber = await beforeExpiry((token) => subscribe(t, protocol, hub, { run: 'none' }, { token }));
       const ending = await subscriber.ended();
       if (['websocket', 'graphql'].includes(protocol))
         assertFields(ending, { code: 4403, reason: 'the token has expired' });
@@ -69,14 +79,16 @@ describe('a token that expires', { concurrency: true }, () => {
 
   for (const protocol of Object.keys(RENEWERS)) {
     test(`can be renewed on ${protocol} under load, with no hole and no repeat`, async (t) => {
-      const token = shortLived();
-      const witness = await subscribe(t, 'websocket', hub, { run: 'none' }, { token });
-      const client = await renewable(t, protocol, token);
-      const load = keepDoing(client.publish);
-      client.offer(mintToken({ scope: 'subscribe' }));
-      await client.confirmed();
-      await load.more(20);
-      const count = await load.stop();
+      const { witness, client, count } = await beforeExpiry(async (token) => {
+        const witness = await subscribe(t, 'websocket', hub, { run: 'none' }, { token });
+        const client = await renewable(t, protocol, token);
+        const load = keepDoing(client.publish);
+        await load.more(3);
+        client.offer(mintToken({ scope: 'subscribe' }));
+        await client.confirmed();
+        await load.more(10);
+        return { witness, client, count: await load.stop() };
+      });
       await witness.ended();
       await client.publish(count);
       assert.deepEqual(

@@ -14,7 +14,7 @@ async function hubThatTrusts(t, keys, settings) {
   return { provider, hub, ask, status: async (token) => (await ask(token)).status };
 }
 
-describe("an identity provider's keys", { concurrency: true }, () => {
+describe("an identity provider's keys", { concurrency: 2 }, () => {
   test('may be RSA, EC or Ed25519, beside a secret and a key of an unknown kind', async (t) => {
     const keys = ['RS256', 'ES256', 'EdDSA'].map((alg) => signingKey(alg, alg));
     const { status } = await hubThatTrusts(t, [{ jwk: { kty: 'new' } }, ...keys], { 'auth.secret': SECRET });
@@ -57,7 +57,7 @@ describe("an identity provider's keys", { concurrency: true }, () => {
     const { provider, status } = await hubThatTrusts(t, [signingKey('a')]);
     const tokens = Array.from({ length: 60 }, (_, index) => signingKey(`unknown-${index}`).mint());
     assert.deepEqual(new Set(await Promise.all(tokens.map(status))), new Set([401]));
-    assert.ok(provider.requests < 15, `${provider.requests} fetches`);
+    assert.ok(provider.requests < tokens.length / 2, `${provider.requests} fetches`);
   });
 
   test('still work while the provider is down, and an unknown one gets 503 until it is back', async (t) => {

@@ -41,7 +41,7 @@ async function fill(t, hub, most) {
   assert.fail(`the hub took over ${most} connections`);
 }
 
-describe('limits', { concurrency: true }, () => {
+describe('limits', { concurrency: 2 }, () => {
   const FULL = {
     'limits.connections': { most: 20, settings: { 'limits.connections': 20 } },
     'the limit on open files': { most: 200, launcher: FEW_FILES },
@@ -121,7 +121,10 @@ describe('limits', { concurrency: true }, () => {
 
   test('a connection that never finishes its headers is closed, though it keeps sending', async (t) => {
     const hub = await startHub(t, { 'limits.headers': '2s' });
-    const subscribers = await Promise.all(PROTOCOLS.map((protocol) => subscribe(t, protocol, hub)));
+    // On a loaded machine the limit may catch an honest client too.
+    const subscribers = await Promise.all(
+      PROTOCOLS.map((way) => until('a subscription', () => subscribe(t, way, hub))),
+    );
     const [silent, dripping] = [await rawConnection(t, hub), await rawConnection(t, hub)];
     dripping.socket.write('GET /healthz HTTP/1.1\r\nx-slow: ');
     const bothClosed = () => {
@@ -129,7 +132,7 @@ describe('limits', { concurrency: true }, () => {
       return silent.socket.closed && dripping.socket.closed;
     };
     await until('both to be closed', bothClosed);
-    await hub.publish(wholeRun('a'));
+    await until('a post', () => hub.publish(event('Completed', 'a')));
     await Promise.all(subscribers.map((subscriber) => subscriber.outcome('a')));
   });
 

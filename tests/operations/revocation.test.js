@@ -37,7 +37,7 @@ const reader = (claims) => mintToken({ scope: 'subscribe', sub: uniqueName('user
 const revoke = async (what) => assert.equal((await first.post('/v1/revocations', what)).status, 204);
 const ask = (hub, token) => hub.get('/v1/runs', { token });
 
-describe('revoking', { concurrency: true }, () => {
+describe('revoking', { concurrency: 3 }, () => {
   const [leaked, sibling] = [1, 2].map((jti) => reader({ sub: 'ada', jti: `ada-${jti}` }));
   const CASES = {
     'a token': [{ token: leaked }, leaked, sibling],
