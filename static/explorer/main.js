@@ -20,7 +20,7 @@ const variables = field('textarea.variables', 'Variables', { placeholder: 'Varia
 const token = field('input', 'Token', {
   type: 'password',
   autocomplete: 'off',
-  placeholder: 'Token, if the hub needs one',
+  placeholder: 'Token',
   value: savedToken() ?? '',
 });
 const runButton = element(h('button.primary', { title: 'Ctrl+Enter' }));

@@ -1,8 +1,8 @@
 // A run's attempts, junctions and child runs, as bars on one axis of time.
 import { h } from '../../page/dom.js';
 import { icon } from '../../page/icons.js';
+import { addressOf } from '../address.js';
 import { duration, roundDuration } from '../format.js';
-import { runLink } from '../parts.js';
 import { standing } from '../run-state.js';
 
 /** @typedef {import('../api.js').Run} Run */
@@ -41,6 +41,15 @@ function span(kind, label, state, openUntil) {
     end,
     durationMs: state.durationMs ?? (state.startedAt ? end - start : undefined),
   };
+}
+
+/**
+ * A child's id is often a random one, so its train comes first.
+ * @param {Run} child
+ */
+function childLabel({ trainName, externalId: id }) {
+  const text = [h('bdi', null, trainName), ' ', h('bdi.muted', null, id)];
+  return [icon('child'), h('a.clip', { href: addressOf('run', { id }), title: id }, text)];
 }
 
 /**
@@ -83,7 +92,7 @@ function spansOf(run, junctions, children, now) {
       });
     const offspring = children
       .filter((child) => homeOf(child) === index)
-      .map((child) => span('child', [icon('child'), runLink(child.externalId)], child, now));
+      .map((child) => span('child', childLabel(child), child, now));
     return [whole, ...[...steps, ...offspring].sort((a, b) => a.start - b.start || 0)];
   });
 }

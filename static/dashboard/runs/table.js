@@ -1,4 +1,5 @@
 import { h } from '../../page/dom.js';
+import { icon } from '../../page/icons.js';
 import { duration } from '../format.js';
 import { runLink, table, tagLinks, trainLink, when } from '../parts.js';
 import { elapsedMs, isOpen, progressBar, stateBadge } from '../run-state.js';
@@ -12,6 +13,12 @@ function progressOrFailure(run) {
   return text && h('span.clip.muted', { title: text }, text);
 }
 
+/** @param {string} parentId */
+function childMark(parentId) {
+  const title = `A child of ${parentId}`;
+  return h('span.child-mark', { role: 'img', title, 'aria-label': title }, icon('child'));
+}
+
 /**
  * @param {Run[]} runs
  * @param {number} now
@@ -23,6 +30,7 @@ export function runsTable(runs, now, addressWithTag) {
     h(
       'div.line',
       null,
+      run.parentId && childMark(run.parentId),
       runLink(run.externalId),
       run.attempt > 1 && h('span.aside', null, `attempt ${run.attempt}`),
     );
