@@ -34,7 +34,7 @@ test('the timeline has attempts, junctions and child runs, and the failure says 
     'Fetch: Failed',
     `Attempt 2: ${end}`,
     'Fetch: Completed',
-    'child: Completed',
+    'Thumbnail child: Completed',
     `${HOSTILE}: ${end}`,
   ];
   await becomes(rows, course('Running'));

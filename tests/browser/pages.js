@@ -11,6 +11,9 @@ import { PATIENCE_MS, until } from '../support/until.js';
 /** Markup, a URL's special characters, a right-to-left override and an emoji, in one name. */
 export const HOSTILE = `<img src=x onerror=alert(1)>"'&amp;/../?a=b#c%20\\ \u202egnp.exe 🚂`;
 
+/** The same, without the slashes that no file's name can have. */
+export const HOSTILE_FILE = `<img src=x onerror=alert(1)>"'&amp;?a=b#c%20;d=e \u202egnp.exe 🚂`;
+
 /** What Chromium itself logs when a test cuts the network or stops the hub. */
 export const OUTAGE = /WebSocket connection to .* failed|net::ERR_/;
 

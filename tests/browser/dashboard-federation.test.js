@@ -1,0 +1,79 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { apart, federate, isTransferOf, startSite } from '../support/federation.js';
+import { startHub } from '../support/hub.js';
+import { HOSTILE_FILE, PHONE, becomes, fitsPhone, openPage, region, shows, valueOf } from './pages.js';
+
+/** Two members of a repository, and the federation view of the near one. */
+async function openFederation(t, { near: nearSettings, far: farSettings, ...options } = {}) {
+  const [near, far] = await federate(await Promise.all([startSite(t, nearSettings), startSite(t, farSettings)]));
+  const page = await openPage(t, `${near.hub.url}/#/federation`, options);
+  const table = (name) => page.getByRole('table', { name });
+  const cell = (label) => table('Members').locator(`[data-label="${label}"]`);
+  await shows(cell('Link'), 'Healthy');
+  return { near, far, page, table, cell };
+}
+
+test('a hub that does not federate says how to begin', async (t) => {
+  const page = await openPage(t, `${(await startHub(t)).url}/#/federation`);
+  await shows(page.locator('main'), 'Federation is off', 'TRACKSIDE_FEDERATION__SECRET');
+});
+
+test('a link shows its queue and its lag while a member is away, and the conflict afterwards', async (t) => {
+  const { near, far, page, table, cell } = await openFederation(t);
+  await shows(cell('Member'), far.url);
+  await apart([near, far], async () => {
+    await near.deploy(HOSTILE_FILE, 'near');
+    await far.deploy(HOSTILE_FILE, 'far');
+    await shows(cell('Link'), 'Unreachable');
+    await becomes(() => cell('Queued').textContent(), '1');
+    await becomes(async () => /^[1-9]/.test(await cell('Lag').textContent()), true);
+    await shows(valueOf(page, 'Healthy links'), '0 of 1');
+  });
+  await shows(valueOf(page, 'Healthy links'), '1 of 1');
+  await page.getByText('Conflicts').click();
+  await shows(table('Conflicts'), HOSTILE_FILE);
+  await region(page, near.key).getByRole('link', { name: '1 file' }).click();
+  await shows(page.locator('tbody .name'), HOSTILE_FILE);
+});
+
+test('a parked event and a failing binary task have their reasons, and Retry cures each', async (t) => {
+  const { near, far, page, table } = await openFederation(t, {
+    near: { 'federation.max_retries': 1, 'federation.binary_retries': 1 },
+    far: { 'limits.artifact': '1KiB' },
+    ...PHONE,
+  });
+  const retry = (title) => page.locator('header', { hasText: title }).getByRole('button', { name: 'Retry' }).click();
+  const [large, spoiled] = ['x'.repeat(2000), 'these bytes are spoiled on the way'];
+  far.gateway.fault = (exchange) => isTransferOf(spoiled)(exchange) && { corrupt: true };
+  await near.deploy(HOSTILE_FILE, large);
+  await far.deploy('spoiled', spoiled);
+  await shows(table('Parked events'), HOSTILE_FILE, far.url, 'limits.artifact');
+  await shows(table('Failing binary tasks'), 'spoiled', 'checksum');
+  await shows(page.locator('main'), 'Has parked events', '1 failing');
+  assert.ok(await fitsPhone(page));
+
+  await far.gateway.restore();
+  await retry('Failing binary tasks');
+  await near.fetchedAll();
+  await far.hub.stop();
+  await far.hub.start({ 'limits.artifact': '1MiB' });
+  await retry('Parked events');
+  await far.lists(HOSTILE_FILE, large);
+  await becomes(() => page.getByRole('button', { name: 'Retry' }).count(), 0);
+});
+
+test('a member that has missed events needs a Full Sync, which the page starts', async (t) => {
+  const { near, far, page, cell } = await openFederation(t, {
+    near: { 'federation.retention': '1s', 'federation.auto_full_sync': false },
+  });
+  await apart([far], async () => {
+    await near.deploy('missed', 'content');
+    await near.link(far, { status: 'PENDING_FS' });
+  });
+  await shows(cell('Link'), 'Needs a Full Sync');
+  await page.getByRole('button', { name: 'Full Sync' }).click();
+  await page.getByRole('button', { name: 'Start it' }).click();
+  await far.holds({ missed: 'content' });
+  await shows(cell('Link'), 'Healthy');
+});

@@ -1,0 +1,71 @@
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { outputOf } from '../support/child.js';
+import { wholeRun } from '../support/events.js';
+import { startHub } from '../support/hub.js';
+import { Repository, digest } from '../support/repository.js';
+import { SECRET, mintToken } from '../support/tokens.js';
+import { HOSTILE, HOSTILE_FILE, becomes, downloaded, openPage, region, shows, signIn, valueOf } from './pages.js';
+
+const lists = (page, names) => becomes(() => page.locator('tbody .name').allTextContents(), names);
+
+test('a hub with no repository shows commands that make one, and the listing is live', async (t) => {
+  const hub = await startHub(t);
+  // The last step is a request for a file that has gone.
+  const page = await openPage(t, `${hub.url}/#/files`, { tolerate: /status of 404/ });
+  await shows(page.locator('main'), 'No repositories');
+  const [create, upload] = await page.locator('.command code').allTextContents();
+  await outputOf('sh', ['-c', create]);
+  await page.getByRole('link', { name: 'reports' }).click();
+  await shows(page.locator('main'), 'This folder is empty');
+
+  writeFileSync(join(hub.folder, 'report.pdf'), 'x'.repeat(2048));
+  await outputOf('sh', ['-c', upload], { cwd: hub.folder });
+  await shows(page.locator('tbody tr'), 'report.pdf', '2 KiB');
+  await page.getByRole('link', { name: 'report.pdf', exact: true }).click();
+  await shows(valueOf(page, 'Size'), '2,048 bytes');
+  await new Repository(hub, 'reports').delete('report.pdf');
+  await shows(page.locator('main'), 'There is nothing at this path');
+});
+
+test('a file has its properties and checksums, and downloads with the token', async (t) => {
+  const hub = await startHub(t, { 'auth.secret': SECRET }, { token: mintToken({ scope: 'admin' }) });
+  const [path, content] = [`${HOSTILE_FILE}/${HOSTILE_FILE}.html`, '<script>alert(1)</script>'];
+  const reports = await new Repository(hub, 'reports').create({ description: HOSTILE });
+  await reports.deploy('a.txt', 'a');
+  await reports.deploy(path, content);
+  await reports.setProperties(path, { note: [HOSTILE] });
+
+  const page = await openPage(t, `${hub.url}/#/files`);
+  await signIn(page, mintToken({ scope: 'subscribe' }));
+  await shows(page.locator('tbody'), HOSTILE);
+  for (const names of [['reports'], [HOSTILE_FILE, 'a.txt'], [`${HOSTILE_FILE}.html`]]) {
+    await lists(page, names);
+    await page.locator('tbody .name a').first().click();
+  }
+  await shows(valueOf(page, 'note'), HOSTILE);
+  const digests = ['sha256', 'sha1', 'md5'].map((name) => digest(content, name));
+  assert.deepEqual(await region(page, 'Checksums').locator('code').allTextContents(), digests);
+  const link = page.getByRole('link', { name: 'Download' });
+  assert.equal(await downloaded(link), content);
+  assert.doesNotMatch(await link.getAttribute('href'), /token/);
+
+  await page.getByRole('navigation', { name: 'Breadcrumb' }).getByRole('link', { name: 'reports' }).click();
+  await lists(page, [HOSTILE_FILE, 'a.txt']);
+});
+
+test("a run's artifacts can be downloaded, and lead to the file and back", async (t) => {
+  const hub = await startHub(t);
+  const reports = await new Repository(hub, 'reports').create();
+  await hub.publish(wholeRun('nightly'));
+  await reports.deploy('2026/rows.csv', 'a,b\n', { matrix: ';trackside.run=nightly' });
+
+  const page = await openPage(t, `${hub.url}/#/run?id=nightly`);
+  const artifacts = region(page, 'Artifacts');
+  assert.equal(await downloaded(artifacts.getByRole('link', { name: 'Download rows.csv' })), 'a,b\n');
+  await artifacts.getByRole('link', { name: 'reports/2026/rows.csv' }).click();
+  await valueOf(page, 'trackside.run').getByRole('link').click();
+  await shows(page.locator('h1'), 'nightly', 'Completed');
+});
