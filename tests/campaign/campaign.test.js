@@ -1,0 +1,136 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { newScope } from '../support/scope.js';
+import { runCampaign } from './campaign.js';
+import { figuresOf } from './figures.js';
+import { isOutcome } from './history.js';
+import { PROMISES, check } from './promises/index.js';
+
+const scope = newScope();
+const history = await runCampaign(scope, { seed: 1, faults: 12, runs: 300, rate: 20 }).finally(scope.close);
+
+test('a short campaign breaks no promise, and crashes nothing', (t) => {
+  t.diagnostic(JSON.stringify(figuresOf(history)));
+  assert.deepEqual(check(history), []);
+  assert.deepEqual(history.crashes, []);
+});
+
+const remove = (list, isUnwanted) => list.splice(0, list.length, ...list.filter((item) => !isUnwanted(item)));
+const subscriptionsOn = (feed, { subscribers }) => subscribers[0].subscriptions.filter((each) => each.feed === feed);
+const hasEvents = ({ frames }) => frames.some(isOutcome);
+
+/** A live subscription's frames, with the start and the true outcome of one run among them. */
+function wholeLiveRun(copy) {
+  for (const { frames } of subscriptionsOn('live', copy)) {
+    for (const outcome of frames.filter((frame) => isOutcome(frame) && !frame.presumed && frame.attempt === 1)) {
+      const start = frames.find(({ run, type }) => run === outcome.run && type === 'Started');
+      if (start) return { frames, start, outcome };
+    }
+  }
+  return assert.fail('No run was seen whole on the live feed.');
+}
+
+/** Adds a flood of two events, of which the subscriber gets the second. */
+function halfLostFlood(copy, { told, counted }) {
+  const [{ name, subscriptions }] = copy.subscribers;
+  subscriptions.push({
+    feed: 'live',
+    frames: [
+      { type: 'gap', dropped: told },
+      { type: 'Completed', id: 'second' },
+    ],
+  });
+  copy.floods.push({ subscriber: name, subscription: subscriptions.length - 1, ids: ['first', 'second'], counted });
+}
+
+const CLEAN_SHUTDOWN = { unsent: 0, unrecorded: 0, shed: 0 };
+const UNRECORDED_RUN = {
+  name: 'ghost',
+  site: 'north',
+  report: CLEAN_SHUTDOWN,
+  endings: [{ ended: 'ghost:0', outcome: 'Completed' }],
+};
+
+// For each promise in turn: what the checker must say, and the damage to the real history that must make it.
+const SABOTAGE = [
+  {
+    'was held up': ({ probes }) => (probes.find(({ kind }) => kind === 'run').failure = 'no end'),
+    'no run was probed': ({ probes }) => remove(probes, ({ kind }) => kind === 'run'),
+  },
+  {
+    'has no outcome in the record': ({ logs: [{ events }] }) => {
+      const { run } = events.find(({ state }) => state === 'InProgress');
+      remove(events, (event) => event.run === run && isOutcome(event));
+    },
+    'never saw it end': (copy) => {
+      const { run } = wholeLiveRun(copy).outcome;
+      for (const { frames } of copy.subscribers[0].subscriptions)
+        remove(frames, (frame) => frame.run === run && isOutcome(frame));
+    },
+  },
+  {
+    'was acknowledged': ({ logs, acknowledged }) =>
+      logs.forEach(({ events }) => remove(events, ({ id }) => id === acknowledged[0].id)),
+    'was Completed, and the record has': ({ lives }) => lives.push({ ...UNRECORDED_RUN, records: 'itself' }),
+    'gives another log': ({ logs }) => logs[1].events.reverse(),
+    'read another log': (copy) => remove(subscriptionsOn('record', copy).find(hasEvents).frames, isOutcome),
+    'had its cursor refused': (copy) => subscriptionsOn('record', copy)[0].frames.push({ type: 'reset' }),
+  },
+  {
+    'live subscription .* twice': (copy) => {
+      const { frames, start } = wholeLiveRun(copy);
+      frames.push(start);
+    },
+    'record feed.* twice': (copy) =>
+      copy.subscribers[0].subscriptions.push(subscriptionsOn('record', copy).find(hasEvents)),
+    'go back to running': (copy) => {
+      const { frames, start } = wholeLiveRun(copy);
+      frames.push(...frames.splice(frames.indexOf(start), 1));
+    },
+    'after its true one': (copy) => {
+      const { frames, outcome } = wholeLiveRun(copy);
+      frames.push({ ...outcome, id: 'verdict', type: 'Failed', presumed: true });
+    },
+  },
+  { 'was held up': ({ probes }) => (probes.find(({ kind }) => kind === 'delivery').failure = 'no outcome') },
+  {
+    'was told of 0': (copy) => halfLostFlood(copy, { told: 0, counted: 1 }),
+    'its hub counted 0': (copy) => halfLostFlood(copy, { told: 1, counted: 0 }),
+    'or more, and counted 0': ({ lives }) => lives.push({ ...UNRECORDED_RUN, records: 'hub' }),
+    untold: ({ lives, logs, subscribers }) => {
+      const [start, step, outcome] = ['Started', 'JunctionStarted', 'Completed'].map((type) => ({
+        type,
+        id: type,
+        run: 'ghost:0',
+        at: 1,
+      }));
+      lives.push({ ...UNRECORDED_RUN, records: 'bus' });
+      logs[0].events.push(start, step, outcome);
+      subscribers[0].subscriptions.push({ feed: 'live', frames: [start, outcome] });
+    },
+  },
+  {
+    'memory of .* reached': ({ gauges }) => (gauges.find(({ what }) => what.startsWith('memory')).value *= 1000),
+    'queue of .* reached': ({ gauges }) => (gauges.find(({ what }) => what.startsWith('events')).value = 1e6),
+  },
+  {
+    differs: ({ holdings }) => (holdings[2].files['both/stray'] = { sha256: '0', properties: '{}' }),
+    'has lost': ({ fates }) => fates.push({ path: 'both/gone', sha256: '0' }),
+    'which was deleted': ({ fates, holdings }) => {
+      fates.push({ path: 'both/back' });
+      for (const { files } of holdings) files['both/back'] = { sha256: '0', properties: '{}' };
+    },
+  },
+];
+
+for (const [index, promise] of Object.keys(PROMISES).entries()) {
+  describe(`the checker finds "${promise}" broken`, () => {
+    for (const [finding, damage] of Object.entries(SABOTAGE[index])) {
+      test(finding, () => {
+        const copy = structuredClone(history);
+        damage(copy);
+        assert.match([...PROMISES[promise](copy)].join('\n'), new RegExp(finding));
+      });
+    }
+  });
+}

@@ -1,0 +1,35 @@
+import { isOutcome } from './history.js';
+import { unendedLiveRuns } from './promises/endings.js';
+
+/**
+ * How much a campaign put to the test.
+ * @param {import('./history.js').History} history
+ * @returns {Record<string, number>}
+ */
+export function figuresOf(history) {
+  const { faults, logs, subscribers, probes, floods, lives, gauges, fates, acknowledged } = history;
+  const events = [...new Map(logs.map((log) => [log.site, log.events])).values()].flat();
+  const subscriptions = subscribers
+    .flatMap((subscriber) => subscriber.subscriptions)
+    .filter(({ frames }) => frames.length);
+  const frames = subscriptions.flatMap((subscription) => subscription.frames);
+  const memory = gauges.filter(({ what }) => what.startsWith('memory'));
+  const beyondReach = [...unendedLiveRuns(history)].filter((each) => each.beyondReach);
+  return {
+    faults: faults.length,
+    'kinds of fault': new Set(faults).size,
+    'runs recorded': new Set(events.filter(isOutcome).map(({ run }) => run)).size,
+    'events recorded': events.length,
+    'events acknowledged over HTTP': acknowledged.length,
+    'presumed outcomes': events.filter(({ presumed }) => presumed).length,
+    subscriptions: subscriptions.length,
+    'events delivered': frames.filter(({ id }) => id).length,
+    'gap notices': frames.filter(({ type }) => type === 'gap').length,
+    probes: probes.length,
+    'events shed in floods': floods.reduce((sum, { counted }) => sum + counted, 0),
+    'events shed by workers': lives.reduce((sum, { report }) => sum + (report?.shed ?? 0), 0),
+    'files with a known fate': fates.length,
+    'most memory of a process, MiB': Math.round(memory.reduce((most, { value }) => Math.max(most, value), 0) / 2 ** 20),
+    'runs seen live whose start died with a hub': new Set(beyondReach.map(({ run }) => run)).size,
+  };
+}

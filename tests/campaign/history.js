@@ -1,0 +1,112 @@
+// What a campaign saw. The checker reads this and nothing else.
+
+/**
+ * @typedef {object} Frame an event or a notice, with only the fields that the checker reads
+ * @property {string} type an event's type, or a notice's
+ * @property {string} [id] events only
+ * @property {string} [run]
+ * @property {string} [train]
+ * @property {string} [state]
+ * @property {number} [attempt]
+ * @property {number} [seq]
+ * @property {boolean} [presumed]
+ * @property {string} [cursor]
+ * @property {number} [dropped]
+ * @property {number} [at] when the subscriber got it, in ms
+ */
+
+/**
+ * @typedef {object} Subscription one connection of a subscriber
+ * @property {'live' | 'record' | 'named'} feed `named` asks by `run=` for what a reconnection left open
+ * @property {string} hub
+ * @property {Frame[]} frames
+ * @property {number} [endedAt] absent if it lasted to the end of the campaign
+ */
+
+/**
+ * @typedef {object} SubscriberHistory
+ * @property {string} name
+ * @property {string} site
+ * @property {string[]} trains its filter
+ * @property {Subscription[]} subscriptions in the order that they were opened
+ */
+
+/**
+ * @typedef {object} Life one process of a worker
+ * @property {string} name its runs' ids begin with this and a colon
+ * @property {string} site
+ * @property {'itself' | 'bus' | 'hub'} records
+ * @property {Array<{ ended: string, outcome: string }>} endings
+ * @property {{ unsent: number, unrecorded: number, shed: number }} [report] absent if it was killed
+ */
+
+/**
+ * @typedef {object} Flood events published at a subscriber that had stopped reading
+ * @property {string} subscriber
+ * @property {number} subscription its index
+ * @property {string[]} ids
+ * @property {number} counted by how much the hub's count of shed events rose
+ */
+
+/**
+ * @typedef {object} History
+ * @property {string[]} faults
+ * @property {string[]} crashes of processes that no fault had stopped
+ * @property {Array<{ kind: 'run' | 'delivery', subject: string, during: string, failure?: string }>} probes
+ *   work that had to finish before a fault was lifted
+ * @property {Life[]} lives
+ * @property {Array<{ site: string, id: string }>} acknowledged events that got a 200
+ * @property {Array<{ site: string, hub: string, events: Frame[] }>} logs as each hub gave them at the end
+ * @property {SubscriberHistory[]} subscribers
+ * @property {Flood[]} floods
+ * @property {Array<{ what: string, value: number, limit: number }>} gauges
+ * @property {Array<{ path: string, sha256?: string }>} fates paths whose last acknowledged change is
+ *   known; without a checksum, it was a delete or a refusal
+ * @property {Array<{ hub: string, files: Record<string, { sha256: string, properties: string }> }>} holdings
+ */
+
+/** @returns {History} */
+export function emptyHistory() {
+  return {
+    faults: [],
+    crashes: [],
+    probes: [],
+    lives: [],
+    acknowledged: [],
+    logs: [],
+    subscribers: [],
+    floods: [],
+    gauges: [],
+    fates: [],
+    holdings: [],
+  };
+}
+
+/**
+ * @param {any} sent a frame as /ws gives it
+ * @returns {Frame}
+ */
+export function toFrame(sent) {
+  const { eventType, eventId, externalId, trainName, trainState, attempt, seq, presumed, cursor, dropped } = sent;
+  if (!eventType) return { type: sent.type, cursor, dropped };
+  return {
+    type: eventType,
+    id: eventId,
+    run: externalId,
+    train: trainName,
+    state: trainState,
+    attempt,
+    seq,
+    presumed,
+    cursor,
+  };
+}
+
+/** @param {Frame} frame */
+export const isOutcome = ({ type }) => type === 'Completed' || type === 'Failed' || type === 'Cancelled';
+
+/**
+ * An id need only be unique in its run.
+ * @param {Frame} event
+ */
+export const identity = ({ run, id }) => `${run} ${id}`;

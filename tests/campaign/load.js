@@ -1,0 +1,63 @@
+// The runs of a campaign: scripts for the workers, and whole runs sent to each hub over HTTP.
+import { event, step } from '../support/events.js';
+import { repeat } from './repeat.js';
+
+export const TRAIN = 'Work';
+const TURN_MS = 100;
+
+/**
+ * Most take a while, so that a fault finds some of them open.
+ * @type {Array<(sleepMs: number) => object>}
+ */
+const SCRIPTS = [
+  () => ({}),
+  (sleepMs) => ({ steps: [{ sleepMs }], output: { sleepMs } }),
+  (sleepMs) => ({ steps: [{ sleepMs }], tags: { tenant: 'acme' } }),
+  (sleepMs) => ({ steps: [{ junction: 'load', steps: [{ sleepMs }] }] }),
+  (sleepMs) => ({ steps: [{ progress: [1, 2] }, { log: 'half way' }, { sleepMs }] }),
+  (sleepMs) => ({ steps: [{ sleepMs }, { fail: 'as scripted' }] }),
+  (sleepMs) => ({ steps: [{ sleepMs }, { failUntilAttempt: 2 }], retries: 1 }),
+];
+
+/**
+ * @param {import('../support/scope.js').Owner} owner
+ * @param {object} plan
+ * @param {import('./workers.js').WorkerProcess[]} plan.workers
+ * @param {import('./sites.js').Station[]} plan.stations
+ * @param {import('./random.js').Random} plan.random
+ * @param {number} plan.rate the workers' runs in a second
+ * @param {import('./history.js').History['acknowledged']} plan.acknowledged
+ */
+export function startLoad(owner, { workers, stations, random, rate, acknowledged }) {
+  let runs = 0;
+  const deal = () => {
+    for (let dealt = 0; dealt < (rate * TURN_MS) / 1000; dealt += 1) {
+      const worker = random.pick(workers);
+      const script = random.pick(SCRIPTS)(random.below(600));
+      if (!worker.takesRuns) continue;
+      worker.current.start({ id: worker.nextId(), train: TRAIN, ...script });
+      runs += 1;
+    }
+  };
+
+  /** @param {import('./sites.js').Station} station */
+  const publisher = ({ name, site, hub }) => {
+    let sent = 0;
+    /** @type {Array<{ eventId: string }>} sent again until they are acknowledged */
+    let events = [];
+    return async () => {
+      if (events.length === 0) {
+        const id = `${name}:${sent++}`;
+        const whole = [event('Started', id), step('JunctionCompleted', id, 0), event('Completed', id)];
+        events = whole.map((each, index) => ({ ...each, trainName: TRAIN, seq: index + 1 }));
+      }
+      const answer = await hub.post('/v1/events', events).catch(() => undefined);
+      if (answer?.status !== 200) return;
+      acknowledged.push(...events.splice(0).map(({ eventId }) => ({ site, id: eventId })));
+      runs += 1;
+    };
+  };
+
+  const stops = [deal, ...stations.map(publisher)].map((work) => repeat(owner, TURN_MS, work));
+  return { runs: () => runs, stop: () => Promise.all(stops.map((stop) => stop())) };
+}

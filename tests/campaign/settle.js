@@ -1,0 +1,97 @@
+// The end of a campaign: let everything heal, and read what each party has. A wait that runs out
+// is no error here, since the checker says which promise that breaks.
+import { isDeepStrictEqual } from 'node:util';
+import { wholeRun } from '../support/events.js';
+import { until } from '../support/until.js';
+import { hasNothingToFederate, readHoldings } from './files.js';
+import { toFrame } from './history.js';
+import { TRAIN } from './load.js';
+
+/** @typedef {import('./sites.js').Station} Station */
+
+const HEALING_MS = 90_000;
+
+/**
+ * @param {string} what
+ * @param {() => unknown} condition
+ */
+const allowTimeFor = (what, condition) =>
+  until(what, condition, { timeoutMs: HEALING_MS, everyMs: 250 }).catch((error) => console.error(error.message));
+
+/** @param {Station} station */
+async function isAtRest({ hub }) {
+  const { ready, record } = await hub.read('/v1/status');
+  const { runs } = await hub.read('/v1/runs', { state: 'InProgress', limit: 1 });
+  return ready && record.lagEvents === 0 && runs.length === 0;
+}
+
+/** @param {Station} station */
+async function readLog({ name, site, hub }) {
+  const events = [];
+  for (let after = 'start'; ;) {
+    const page = await hub.read('/v1/events', { after, limit: 1000, output: false });
+    if (page.cursor === after) return { site, hub: name, events };
+    events.push(...page.events.map(toFrame));
+    after = page.cursor;
+  }
+}
+
+/**
+ * @param {import('./subscribers.js').SubscriberProcess} subscriber
+ * @param {Station} station
+ */
+async function hasCaughtUp(subscriber, { hub }) {
+  const train = subscriber.history.trains;
+  const unread = await hub.read('/v1/events', { train, after: subscriber.cursor, limit: 1 });
+  for (const run of subscriber.runs.open.keys()) {
+    if ((await hub.get(`/v1/runs/${run}`)).status !== 404) return false;
+  }
+  return unread.events.length === 0 && subscriber.latest('live')?.frames.length;
+}
+
+/**
+ * @param {import('./history.js').History} history
+ * @param {Station[]} stations
+ * @param {import('./workers.js').WorkerProcess[]} workers
+ * @param {import('./subscribers.js').SubscriberProcess[]} subscribers
+ */
+export async function settleRuns(history, stations, workers, subscribers) {
+  /** @param {string} site */
+  const stationAt = (site) => /** @type {Station} */ (stations.find((station) => station.site === site));
+  await Promise.all(stations.map(({ hub }) => hub.ready()));
+  // Once a new run of a worker has been recorded, its links are back, and it can shut down in time.
+  const retire = async (/** @type {import('./workers.js').WorkerProcess} */ worker) => {
+    const [id, { hub }] = [worker.nextId(), stationAt(worker.role.site)];
+    await worker.current.run({ id, train: TRAIN });
+    await allowTimeFor(`the last run of ${worker.role.name}`, () => hub.read(`/v1/runs/${id}`));
+    worker.stop();
+    await worker.bury();
+  };
+  await Promise.all(workers.map(retire));
+  for (const station of stations) await allowTimeFor(`${station.name} to rest`, () => isAtRest(station));
+
+  // What a live subscriber is yet to be told comes before this run.
+  for (const { name, hub } of stations) {
+    await until(`${name} to take a run`, () => hub.publish(wholeRun(`last:${name}`, { trainName: TRAIN })));
+  }
+  const catchUp = (/** @type {import('./subscribers.js').SubscriberProcess} */ subscriber) =>
+    allowTimeFor(`${subscriber.history.name} to catch up`, () =>
+      hasCaughtUp(subscriber, stationAt(subscriber.history.site)),
+    );
+  await Promise.all(subscribers.map(catchUp));
+  await Promise.all(subscribers.map(({ child }) => child.kill()));
+  history.logs = await Promise.all(stations.map(readLog));
+}
+
+/**
+ * @param {import('./history.js').History} history
+ * @param {Station[]} stations
+ */
+export async function settleFiles(history, stations) {
+  await allowTimeFor('the sites to agree', async () => {
+    if ((await Promise.all(stations.map(hasNothingToFederate))).includes(false)) return false;
+    history.holdings = await Promise.all(stations.map(readHoldings));
+    return history.holdings.every(({ files }) => isDeepStrictEqual(files, history.holdings[0].files));
+  });
+  if (history.holdings.length === 0) history.holdings = await Promise.all(stations.map(readHoldings));
+}

@@ -1,0 +1,99 @@
+// The north site has two hubs on Redis and PostgreSQL; the south site has one on SQLite.
+import { tempDir } from '../support/folders.js';
+import { Hub } from '../support/hub.js';
+import { freePort } from '../support/ports.js';
+import { startProxy } from '../support/proxy.js';
+import { until } from '../support/until.js';
+import { SURVIVING_A_FULL_DISK, diskFault, linkFaults, processFaults } from './faults.js';
+
+/** @typedef {{ name: string, site: string, hub: Hub }} Station */
+
+/** Small, so that a campaign reaches them. */
+export const LIMITS = {
+  'limits.subscriber_backlog': 512 << 10,
+  'limits.total_backlog': 4 << 20,
+  'limits.queue_events': 20_000,
+  'limits.queue_bytes': 32 << 20,
+};
+
+/** Short, so that a campaign need not wait long for what heals by itself. */
+const PACE = {
+  'bus.silence': '3s',
+  'runs.lease': '2s',
+  'runs.stale_after': '5s',
+  'federation.grace_period': '200ms',
+  'federation.retry_pause': '200ms',
+  'federation.heal_interval': '3s',
+  'artifacts.collect_after': '20s',
+};
+
+/**
+ * @param {Station} station
+ * @param {string[]} crashes
+ */
+function hubFaults({ name, hub }, crashes) {
+  const controls = {
+    signal: (/** @type {NodeJS.Signals} */ signal) => hub.child.signal(signal),
+    kill: () => hub.kill(),
+    stop: () => hub.child.signal('SIGTERM'),
+    async revive() {
+      const { stderr } = await hub.child.ended();
+      crashes.push(...panicsIn(name, stderr));
+      // A hub does not start while its database is away.
+      await until(`${name} to start`, () =>
+        hub.start().then(
+          () => true,
+          () => false,
+        ),
+      );
+    },
+  };
+  return [...processFaults(name, controls), diskFault(name, () => hub.child.process.pid)];
+}
+
+/**
+ * @param {string} name
+ * @param {string} stderr
+ */
+export const panicsIn = (name, stderr) => (stderr.match(/panicked at.*\n.*/g) ?? []).map((text) => `${name} ${text}`);
+
+/**
+ * @param {import('../support/scope.js').Owner} owner
+ * @param {import('./services.js').Services} services
+ * @param {string[]} crashes
+ * @param {import('../support/hub.js').Settings} [changes]
+ */
+export async function startSites(owner, services, crashes, changes) {
+  const ports = [await freePort(), await freePort(), await freePort()];
+  const doors = { north: await startProxy(owner, ports[0]), south: await startProxy(owner, ports[2]) };
+  const northFiles = tempDir(owner);
+  /** @type {Station[]} */
+  const stations = [];
+  for (const [index, name] of ['north-1', 'north-2', 'south'].entries()) {
+    const site = name === 'south' ? 'south' : 'north';
+    const shared = site === 'north' && {
+      'bus.redis': await services.redisFor(name),
+      'record.database': await services.databaseFor(name),
+      data_dir: northFiles,
+    };
+    const member = { 'federation.secret': 'what the two sites share', 'federation.public_url': doors[site].url };
+    const settings = { ...LIMITS, ...PACE, ...member, ...shared, ...changes };
+    const hub = new Hub(owner, ports[index], settings, { launcher: SURVIVING_A_FULL_DISK, ready: false });
+    stations.push({ name, site, hub });
+  }
+  await Promise.all(stations.map(({ hub }) => hub.start().then(() => hub.ready())));
+  return {
+    stations,
+    /** By these the sites reach each other. */
+    doors,
+    /** Sends the south's next connections to the other hub of the north, as a load balancer might. */
+    turnDoor: () => (doors.north.targetPort = doors.north.targetPort === ports[0] ? ports[1] : ports[0]),
+    faults: [
+      ...stations.flatMap((station) => hubFaults(station, crashes)),
+      ...linkFaults('south to north', doors.north),
+      ...linkFaults('north to south', doors.south),
+    ],
+  };
+}
+
+/** @typedef {Awaited<ReturnType<typeof startSites>>} Sites */
