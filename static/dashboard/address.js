@@ -12,3 +12,13 @@ export function currentAddress() {
   const [, view, query] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
   return { view: view || 'runs', params: new URLSearchParams(query) };
 }
+
+/**
+ * Leaves the history as it is. Unlike `location.replace` it takes effect at once, so that the
+ * redraw cannot undo a key that was typed in between.
+ * @param {string} address
+ */
+export function replaceAddress(address) {
+  history.replaceState(null, '', address);
+  dispatchEvent(new HashChangeEvent('hashchange'));
+}

@@ -1,7 +1,7 @@
 // Which runs are listed. The address is the only place where that is kept.
 import { h } from '../../page/dom.js';
 import { icon } from '../../page/icons.js';
-import { addressOf } from '../address.js';
+import { addressOf, replaceAddress } from '../address.js';
 import { choices } from '../parts.js';
 
 /** @typedef {{ state: string, search: string, train: string, parent: string, tag: string[] }} Filters */
@@ -58,8 +58,7 @@ export function filterBar(filters, signal) {
   /** @param {{ target: HTMLInputElement }} event */
   const search = ({ target }) => {
     clearTimeout(typing);
-    // Replacing the address keeps each keystroke out of the history.
-    typing = setTimeout(() => location.replace(address({ search: target.value })), TYPING_PAUSE_MS);
+    typing = setTimeout(() => replaceAddress(address({ search: target.value })), TYPING_PAUSE_MS);
   };
   /** @param {{ target: HTMLInputElement }} event */
   const chooseTrain = ({ target }) => location.assign(address({ train: target.value }));
