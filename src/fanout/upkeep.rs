@@ -89,11 +89,12 @@ impl Shard {
         let chosen = self.subscriptions.iter_mut().skip(self.rounds % SUBSCRIPTION_ROUNDS);
         for (key, subscription) in chosen.step_by(SUBSCRIPTION_ROUNDS) {
             match &mut subscription.stance {
-                Stance::Following(last) if last.position < cursor.position => {
-                    if self.connections[subscription.connection].backlog.is_none() {
-                        *last = cursor;
-                        quiet.push(key);
-                    }
+                Stance::Following(last)
+                    if last.position < cursor.position
+                        && self.connections[subscription.connection].backlog.is_none() =>
+                {
+                    *last = cursor;
+                    quiet.push(key);
                 }
                 Stance::Joining(told) => {
                     let names_runs =
