@@ -1,0 +1,127 @@
+//! What must hold for any input, besides that nothing panics, hangs or runs out of memory.
+
+use serde_json::Value;
+
+use crate::event::course::Course;
+use crate::event::cursor::After;
+use crate::event::read::{ReadLimits, Source, read_batch, read_message, read_stored};
+use crate::event::write::Wire;
+use crate::event::{Event, InstanceId, Json, Timestamp};
+use crate::signature::Signer;
+use crate::websocket::{Fault, Incoming, Reader};
+
+pub(crate) fn named(parser: &str) -> fn(&[u8]) {
+    match parser {
+        "websocket" => websocket,
+        "event" => event,
+        "json" => json,
+        "cursor" => cursor,
+        "signature" => signature,
+        "graphql" => graphql,
+        other => panic!("there is no parser named {other:?}"),
+    }
+}
+
+/// How the bytes are cut into reads makes no difference, and no message is over the limit.
+fn websocket(bytes: &[u8]) {
+    const MOST_BYTES: usize = 200;
+    let read = |step: usize| -> Vec<Result<Incoming, Fault>> {
+        let (mut reader, mut heard) = (Reader::default(), Vec::new());
+        for chunk in bytes.chunks(step) {
+            reader.feed(chunk);
+            while let Some(next) = reader.next(MOST_BYTES).transpose() {
+                heard.push(next);
+                if heard.last().is_some_and(Result::is_err) {
+                    return heard;
+                }
+            }
+            // The hub lets an empty reader go.
+            if reader.is_empty() {
+                reader = Reader::default();
+            }
+        }
+        heard
+    };
+    let heard = read(usize::MAX);
+    assert_eq!(heard, read(1));
+    assert_eq!(heard, read(7));
+    assert!(
+        heard.iter().all(|it| !matches!(it, Ok(Incoming::Text(text)) if text.len() > MOST_BYTES))
+    );
+}
+
+/// What one hub accepts, the other hubs can read from the bus and from the record.
+fn event(bytes: &[u8]) {
+    let (limits, now) =
+        (ReadLimits { nesting: 8, name: 64, ..ReadLimits::DEFAULT }, Timestamp::default());
+    let posted = read_batch(bytes, &limits, now).into_iter().flatten().map(|(message, _)| message);
+    let heard = read_message(bytes, Source::Bus, &limits, now).ok().and_then(|it| it.message);
+    let essence = |event: &Event| {
+        let output = event.output_json().filter(|&json| json != "null").map(str::to_owned);
+        (
+            event.id.clone(),
+            event.kind,
+            event.run.clone(),
+            event.timestamp,
+            event.tags.clone(),
+            output,
+        )
+    };
+    let mut course: Option<Course> = None;
+    for mut message in posted.chain(heard) {
+        if let crate::event::Message::Event(event) = &mut message {
+            let event = std::sync::Arc::make_mut(event);
+            match &mut course {
+                Some(course) => _ = course.place(event),
+                None => course = Some(Course::begin(event)),
+            }
+            let stored = event.to_json();
+            assert!(!stored.contains(['\n', '\r']));
+            assert_eq!(essence(&read_stored(&stored).unwrap()), essence(event));
+        }
+        let mut on_bus = Vec::new();
+        message.write(Wire::Bus, &InstanceId::random(), &mut on_bus);
+        let relayed = read_message(&on_bus, Source::Bus, &limits, now).unwrap().message.unwrap();
+        assert_eq!(relayed.event().map(|it| essence(it)), message.event().map(|it| essence(it)));
+    }
+}
+
+/// Compacting and redacting nothing both keep the value, and depth is never too low.
+fn json(bytes: &[u8]) {
+    fn depth(value: &Value) -> usize {
+        match value {
+            Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+            Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+    let Some(json) = str::from_utf8(bytes).ok().and_then(|text| Json::parse(text).ok()) else {
+        return;
+    };
+    assert!(!json.get().contains(['\n', '\r']));
+    let Ok(value) = serde_json::from_slice::<Value>(bytes) else { return };
+    for same in [&json, &json.redacted(&|_| false).unwrap()] {
+        assert_eq!(serde_json::from_str::<Value>(same.get()).unwrap(), value);
+    }
+    assert!(depth(&value).checked_sub(1).is_none_or(|less| json.is_deeper_than(less)));
+}
+
+/// A cursor that is read can be written and read again.
+fn cursor(bytes: &[u8]) {
+    if let Ok(after @ After::Cursor(cursor)) = String::from_utf8_lossy(bytes).parse() {
+        assert_eq!(cursor.to_string().parse(), Ok(after));
+    }
+}
+
+/// A header that the key did not make is refused, and one that it made is accepted.
+fn signature(bytes: &[u8]) {
+    let signer = Signer::new(&[1; 32]).unwrap();
+    assert!(signer.verify(bytes, "exchange", b"{}", 1000).is_err());
+    let header = signer.sign("exchange", bytes, 1000);
+    assert_eq!(signer.verify(header.as_bytes(), "exchange", bytes, 1000), Ok(()));
+}
+
+fn graphql(bytes: &[u8]) {
+    let mut request = async_graphql::Request::new(String::from_utf8_lossy(bytes));
+    let _ = crate::screening::screen(&mut request, crate::GraphQlLimits { complexity: 2000 });
+}
