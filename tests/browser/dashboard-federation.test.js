@@ -1,17 +1,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { apart, federate, isTransferOf, startSite } from '../support/federation.js';
+import { apart, federate, isTransferOf, startFederation, startSite } from '../support/federation.js';
 import { startHub } from '../support/hub.js';
 import { HOSTILE_FILE, PHONE, becomes, fitsPhone, openPage, region, shows, valueOf } from './pages.js';
 
-/** Two members of a repository, and the federation view of the near one. */
-async function openFederation(t, { near: nearSettings, far: farSettings, ...options } = {}) {
-  const [near, far] = await federate(await Promise.all([startSite(t, nearSettings), startSite(t, farSettings)]));
-  const page = await openPage(t, `${near.hub.url}/#/federation`, options);
+async function openFederation(t, { hub }, options) {
+  const page = await openPage(t, `${hub.url}/#/federation`, options);
   const table = (name) => page.getByRole('table', { name });
-  const cell = (label) => table('Members').locator(`[data-label="${label}"]`);
-  await shows(cell('Link'), 'Healthy');
-  return { near, far, page, table, cell };
+  return { page, table, cell: (label) => table('Members').locator(`[data-label="${label}"]`) };
 }
 
 test('a hub that does not federate says how to begin', async (t) => {
@@ -20,7 +16,9 @@ test('a hub that does not federate says how to begin', async (t) => {
 });
 
 test('a link shows its queue and its lag while a member is away, and the conflict afterwards', async (t) => {
-  const { near, far, page, table, cell } = await openFederation(t);
+  const [near, far] = await startFederation(t, 2);
+  const { page, table, cell } = await openFederation(t, near);
+  await shows(cell('Link'), 'Healthy');
   await shows(cell('Member'), far.url);
   await apart([near, far], async () => {
     await near.deploy(HOSTILE_FILE, 'near');
@@ -38,11 +36,11 @@ test('a link shows its queue and its lag while a member is away, and the conflic
 });
 
 test('a parked event and a failing binary task have their reasons, and Retry cures each', async (t) => {
-  const { near, far, page, table } = await openFederation(t, {
-    near: { 'federation.max_retries': 1, 'federation.binary_retries': 1 },
-    far: { 'limits.artifact': '1KiB' },
-    ...PHONE,
-  });
+  const [near, far] = await federate([
+    await startSite(t, { 'federation.max_retries': 1, 'federation.binary_retries': 1 }),
+    await startSite(t, { 'limits.artifact': '1KiB' }),
+  ]);
+  const { page, table } = await openFederation(t, near, PHONE);
   const retry = (title) => page.locator('header', { hasText: title }).getByRole('button', { name: 'Retry' }).click();
   const [large, spoiled] = ['x'.repeat(2000), 'these bytes are spoiled on the way'];
   far.gateway.fault = (exchange) => isTransferOf(spoiled)(exchange) && { corrupt: true };
@@ -64,13 +62,14 @@ test('a parked event and a failing binary task have their reasons, and Retry cur
 });
 
 test('a member that has missed events needs a Full Sync, which the page starts', async (t) => {
-  const { near, far, page, cell } = await openFederation(t, {
-    near: { 'federation.retention': '1s', 'federation.auto_full_sync': false },
-  });
+  const [near, far] = await startFederation(t, 2, { 'federation.auto_full_sync': false });
   await apart([far], async () => {
     await near.deploy('missed', 'content');
+    await near.hub.stop();
+    await near.hub.start({ 'federation.retention': '1s' });
     await near.link(far, { status: 'PENDING_FS' });
   });
+  const { page, cell } = await openFederation(t, near);
   await shows(cell('Link'), 'Needs a Full Sync');
   await page.getByRole('button', { name: 'Full Sync' }).click();
   await page.getByRole('button', { name: 'Start it' }).click();

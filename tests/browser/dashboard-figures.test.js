@@ -5,6 +5,7 @@ import { event } from '../support/events.js';
 import { startHub } from '../support/hub.js';
 import { startRedis } from '../support/redis.js';
 import { PROTOCOLS, subscribe } from '../support/subscriber.js';
+import { until } from '../support/until.js';
 import { HOSTILE, becomes, openPage, shows, valueOf } from './pages.js';
 
 test('a train has its manifest, its figures, and plots that the keyboard can read', async (t) => {
@@ -90,8 +91,10 @@ test('the hub view says what was shed, and where', async (t) => {
   }
   const page = await openPage(t, `${hub.url}/#/hub`);
   const row = page.locator('tbody tr', { has: page.getByText('bus', { exact: true }) });
-  const { depth, shed } = (await hub.read('/v1/status')).queues.find(({ name }) => name === 'bus');
-  assert.ok(shed.step > 0);
-  await becomes(() => row.locator('[data-label="Steps shed"]').textContent(), `${shed.step}`);
-  assert.equal(await row.locator('[data-label="Depth"]').textContent(), `${depth}`);
+  await until('the page to agree with the hub', async () => {
+    const { depth, shed } = (await hub.read('/v1/status')).queues.find(({ name }) => name === 'bus');
+    const shown = await row.locator('[data-label="Depth"], [data-label="Steps shed"]').allTextContents();
+    assert.deepEqual(shown, [`${depth}`, `${shed.step}`]);
+    return shed.step > 0;
+  });
 });

@@ -134,3 +134,14 @@ test('the dashboard works under a path prefix', async (t) => {
   await shows(page.locator('.schema'), 'cancelRun');
   assert.deepEqual(unprefixed, []);
 });
+
+test("the page's policy would stop markup that got into it", async (t) => {
+  const hub = await startHub(t);
+  const page = await openPage(t, hub.url, { tolerate: /Content Security Policy/ });
+  await page.evaluate(() => {
+    window.stopped = [];
+    addEventListener('securitypolicyviolation', (event) => window.stopped.push(event.effectiveDirective));
+    document.body.insertAdjacentHTML('beforeend', '<img src="data:," style="color:red" onerror="alert(1)">');
+  });
+  await becomes(() => page.evaluate('stopped.sort()'), ['script-src-attr', 'style-src-attr']);
+});

@@ -43,7 +43,7 @@ test('the timeline has attempts, junctions and child runs, and the failure says 
   await shows(region(page, 'Failure'), `Failed at ${HOSTILE}`, `because ${HOSTILE}`);
   const lefts = await page
     .locator('[data-kind=junction] .bar')
-    .evaluateAll((bars) => bars.map((bar) => bar.offsetLeft));
+    .evaluateAll((bars) => bars.map((bar) => bar.getBoundingClientRect().left));
   assert.ok(lefts[0] < lefts[1] && lefts[1] <= lefts[2], `${lefts}`);
   assert.equal(await page.getByRole('button', { name: 'Cancel' }).count(), 0);
 

@@ -67,7 +67,7 @@ test('a shell script is followed live in the dashboard, and cancelled from it', 
     read -r _
     echo "step Verify" >> "$TRACKSIDE_REPORT"; echo "progress 3/4 sums" >> "$TRACKSIDE_REPORT"; echo mismatch >&2
     sleep 600`;
-  const flags = ['--hub', hub.url, '--train', 'Backup', '--id', 'nightly', '--lease', '6s'];
+  const flags = ['--hub', hub.url, '--train', 'Backup', '--id', 'nightly', '--lease', '12s'];
   const command = startChild(t, TRACKSIDE_BIN, ['run', ...flags, '--', 'sh', '-c', script]);
 
   await page.getByRole('link', { name: 'nightly' }).click();
