@@ -62,6 +62,8 @@ impl Default for Options {
 pub(crate) enum BlobError {
     #[error("there is no space left for the file")]
     Full,
+    #[error("the file's bytes have gone from the store; try again, in case a member has them")]
+    Missing,
     #[error("the store of artifacts cannot be used: {0}")]
     Unavailable(String),
 }
@@ -226,31 +228,37 @@ impl Blobs {
         }
         let (length, options) =
             (range.end - range.start, GetOptions::new().with_range(Some(range.clone())));
-        Ok(
-            match self
-                .store
-                .get_opts(&self.path(object), options)
-                .await
-                .map_err(BlobError::of)?
-                .payload
-            {
-                // The library would read a file 8 KiB at a time.
-                GetResultPayload::File(file, _) => {
-                    let mut file = tokio::fs::File::from_std(file);
-                    if range.start > 0 {
-                        file.seek(std::io::SeekFrom::Start(range.start))
-                            .await
-                            .map_err(BlobError::of)?;
-                    }
-                    ReaderStream::with_capacity(
-                        file.take(length),
-                        length.min(READ_BYTES as u64) as usize,
-                    )
-                    .boxed()
+        let found = match self.store.get_opts(&self.path(object), options).await {
+            // With a whole volume or bucket away, nothing is taken for lost.
+            Err(object_store::Error::NotFound { .. }) if self.is_reachable().await => {
+                return Err(BlobError::Missing);
+            }
+            found => found.map_err(BlobError::of)?,
+        };
+        Ok(match found.payload {
+            // The library would read a file 8 KiB at a time.
+            GetResultPayload::File(file, _) => {
+                let mut file = tokio::fs::File::from_std(file);
+                if range.start > 0 {
+                    file.seek(std::io::SeekFrom::Start(range.start))
+                        .await
+                        .map_err(BlobError::of)?;
                 }
-                GetResultPayload::Stream(stream) => stream.map_err(Into::into).boxed(),
-            },
-        )
+                ReaderStream::with_capacity(
+                    file.take(length),
+                    length.min(READ_BYTES as u64) as usize,
+                )
+                .boxed()
+            }
+            GetResultPayload::Stream(stream) => stream.map_err(Into::into).boxed(),
+        })
+    }
+
+    async fn is_reachable(&self) -> bool {
+        self.store
+            .list_with_delimiter(None)
+            .await
+            .is_ok_and(|top| top.common_prefixes.iter().any(|it| it.as_ref() == self.site))
     }
 
     /// An object that stays is found again among the strays.

@@ -88,7 +88,12 @@ impl Writer {
 
     fn write(&mut self, chunk: &[u8]) -> io::Result<()> {
         self.sha256.update(chunk);
-        self.file()?.write_all(chunk)
+        let written = self.file()?.write_all(chunk);
+        // A part that has filled the disk must not keep it full.
+        if let (Err(_), Some((_, place))) = (&written, &mut self.open) {
+            place.disable_cleanup(false);
+        }
+        written
     }
 
     /// Hashes what an earlier transfer has left, and returns its size.

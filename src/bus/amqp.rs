@@ -55,7 +55,6 @@ impl Amqp {
         // The parser's own message may quote the password.
         let form = "write amqp://USER:PASSWORD@HOST:5672/VHOST, with the vhost `/` as %2f";
         let uri = url.parse().map_err(|_| SetupError::setting("bus.amqp", form))?;
-        #[cfg(feature = "tls")]
         super::tls::prepare_for(url);
         let signer = match &bus.signing.key {
             Some(key) => Some(Signer::new(key).ok_or("it must have at least 32 bytes")),

@@ -212,6 +212,12 @@ impl Settings {
 
     pub(crate) fn repositories(&self) -> Result<federation::Setup, SetupError> {
         let public_url = self.federation.public_url.clone().unwrap_or_else(|| self.own_url());
+        if public_url.contains(['@', '?', '#']) {
+            return Err(SetupError::setting(
+                "federation.public_url",
+                "it must have no user, password or query",
+            ));
+        }
         let folder = std::path::absolute(&self.data_dir).unwrap_or_default();
         Ok(federation::Setup {
             options: self.federation.clone(),

@@ -37,7 +37,9 @@ impl std::str::FromStr for After {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let cursor = || {
-            let (position, stamp) = text.split_once('-').filter(|(_, stamp)| stamp.len() == 12)?;
+            let (position, stamp) = text.split_once('-').filter(|(_, stamp)| {
+                stamp.len() == 12 && stamp.bytes().all(|byte| byte.is_ascii_hexdigit())
+            })?;
             let stamp = i64::from_str_radix(stamp, 16).ok()?;
             Some(Self::Cursor(Cursor { position: position.parse().ok()?, stamp }))
         };

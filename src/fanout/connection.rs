@@ -64,8 +64,8 @@ pub(crate) struct Newcomer {
     pub(crate) io: Box<dyn Io>,
     /// What was read beyond the request.
     pub(crate) unread: Vec<u8>,
-    /// Under the limit on all connections.
-    pub(crate) place: Option<OwnedSemaphorePermit>,
+    /// Under the limits on all connections, and on descriptors.
+    pub(crate) place: Option<[OwnedSemaphorePermit; 2]>,
     pub(crate) dialect: Dialect,
     pub(crate) protocol: Arc<dyn Protocol>,
     pub(crate) pass: Option<Arc<Pass>>,
@@ -79,7 +79,7 @@ pub(super) struct Connection {
     pub(super) protocol: Arc<dyn Protocol>,
     pub(super) pass: Option<Arc<Pass>>,
     pub(super) seat: Option<Seat>,
-    pub(super) _place: Option<OwnedSemaphorePermit>,
+    pub(super) _place: Option<[OwnedSemaphorePermit; 2]>,
     pub(super) subscriptions: SmallVec<[SubscriptionKey; 2]>,
     /// What waits for the connection's turn to be written. Empty while there is a backlog.
     pub(super) pending: Vec<Parcel>,

@@ -1,19 +1,22 @@
 //! Pulling a file's bytes from whichever member has them. All who wait share one transfer.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
+use futures_util::stream::BoxStream;
 use parking_lot::Mutex;
 use reqwest::{Method, StatusCode};
 
 use super::files::stopping;
 use super::protocol::{Call, Miss, patiently};
 use super::{Fault, Federation};
-use crate::blob::Staged;
+use crate::blob::{BlobError, Staged};
 use crate::client::http;
 use crate::record::repositories::binaries::{Arrival, Claim};
 use crate::replica::File;
@@ -29,19 +32,44 @@ pub(super) type Transfers = Mutex<HashMap<Claim, Shared<BoxFuture<'static, Resul
 #[derive(Clone)]
 pub(super) struct Setback {
     pub(super) reason: String,
-    /// Nothing was wrong with the task itself, so it spends no retry.
-    pub(super) is_outage: bool,
+    pub(super) cause: Cause,
+}
+
+/// Of several members' answers, the greatest decides.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Cause {
+    Absent,
+    /// Nothing is wrong with the task itself, so it spends no retry.
+    Outage,
+    /// The bytes were wrong, or did not fit.
+    Wasted,
 }
 
 impl From<Miss> for Setback {
     fn from(Miss { status, reason }: Miss) -> Self {
-        Self { reason, is_outage: status != Some(StatusCode::NOT_FOUND) }
+        Self {
+            reason,
+            cause: if status == Some(StatusCode::NOT_FOUND) {
+                Cause::Absent
+            } else {
+                Cause::Outage
+            },
+        }
+    }
+}
+
+impl From<BlobError> for Setback {
+    fn from(error: BlobError) -> Self {
+        Self {
+            cause: if matches!(error, BlobError::Full) { Cause::Wasted } else { Cause::Outage },
+            reason: error.to_string(),
+        }
     }
 }
 
 /// A fault of this hub's own.
 fn local(fault: impl ToString) -> Setback {
-    Setback { reason: fault.to_string(), is_outage: true }
+    Setback { reason: fault.to_string(), cause: Cause::Outage }
 }
 
 impl Federation {
@@ -68,6 +96,23 @@ impl Federation {
             Ok(Err(setback)) => Err(missing(&setback.reason)),
             Err(_) => Err(missing("they are on their way")),
         }
+    }
+
+    /// An object that has gone from the store becomes a binary task again, and its bytes can be
+    /// deployed anew.
+    pub(crate) async fn read(
+        &self,
+        object: &str,
+        range: Range<u64>,
+    ) -> Result<BoxStream<'static, std::io::Result<Bytes>>, Fault> {
+        let read = self.blobs.read(object, range).await;
+        if matches!(read, Err(BlobError::Missing)) {
+            tracing::error!(object, "a blob has gone from the store");
+            let mut tx = self.store.begin().await?;
+            tx.lose(object).await?;
+            self.commit(tx).await?;
+        }
+        Ok(read?)
     }
 
     /// Ends well also if no file needs the bytes any more.
@@ -110,22 +155,30 @@ impl Federation {
             .others()
             .filter(|it| repository.settings.are_enabled(&repository.url, &it.url))
             .collect();
-        sources.sort_by_key(|source| source.url != item.version.member);
-        let mut setback = None::<Setback>;
+        let links = if sources.len() > 1 {
+            store.links(claim.repo).await.map_err(local)?
+        } else {
+            Vec::new()
+        };
+        let is_down = |url| links.iter().any(|link| link.url == url && link.error.is_some());
+        sources
+            .sort_by_key(|source| (is_down(source.url.clone()), source.url != item.version.member));
+        let mut worst = None::<Setback>;
         for source in sources {
             match self.pull(&repository, &source.url, claim, file.size).await {
                 Ok(staged) => return self.admit_bytes(claim.clone(), staged).await.map_err(local),
-                Err(Setback { reason, is_outage }) => {
-                    let first = setback.get_or_insert(Setback {
-                        reason: format!("{}: {reason}", source.url),
-                        is_outage,
-                    });
-                    first.is_outage |= is_outage;
+                Err(Setback { reason, cause })
+                    if worst.as_ref().is_none_or(|it| cause > it.cause) =>
+                {
+                    worst = Some(Setback { reason: format!("{}: {reason}", source.url), cause });
                 }
+                Err(_) => {}
             }
         }
-        Err(setback
-            .unwrap_or(Setback { reason: "no other member is enabled".into(), is_outage: false }))
+        Err(worst.unwrap_or(Setback {
+            reason: "no other member is enabled".into(),
+            cause: Cause::Absent,
+        }))
     }
 
     async fn pull(
@@ -164,15 +217,15 @@ impl Federation {
                     };
                 let skipped = skip.min(chunk.len() as u64);
                 skip -= skipped;
-                staging = staging.add(&chunk[skipped as usize..]).await.map_err(local)?;
+                staging = staging.add(&chunk[skipped as usize..]).await?;
             }
         }
-        let staged = staging.finish().await.map_err(local)?;
+        let staged = staging.finish().await?;
         match staged.file.checksums.sha256 == claim.sha256 && staged.file.size == size {
             true => Ok(staged),
             false => Err(Setback {
                 reason: "its bytes do not match the file's checksum".into(),
-                is_outage: false,
+                cause: Cause::Wasted,
             }),
         }
     }

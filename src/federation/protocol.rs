@@ -52,6 +52,8 @@ pub(crate) struct Reply {
 pub(super) struct Rejection {
     pub(super) path: Text,
     pub(super) reason: String,
+    /// Nothing is wrong with the change, but another must come first. It spends no retry.
+    pub(super) waits: bool,
 }
 
 /// A call that did not get what it asked for.

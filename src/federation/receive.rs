@@ -113,14 +113,21 @@ impl Federation {
             match self.check(&item, tx.now) {
                 Ok(()) if item.is_live() => live.push(item),
                 Ok(()) => deleted.push(item),
-                Err(reason) => rejected.push(Rejection { path: item.path, reason }),
+                Err(reason) => rejected.push(Rejection { path: item.path, reason, waits: false }),
             }
         }
         // Deletes go first, so that a folder which is gone is not in the way of a file.
         for items in [deleted, live].into_iter().filter(|items| !items.is_empty()) {
             let paths = items.iter().map(|item| item.path.clone()).collect();
             let mut shelf = Shelf::load(tx, repository.clone(), paths).await?;
-            items.into_iter().for_each(|item| shelf.replica.merge(item, from));
+            for item in items {
+                let path = item.path.clone();
+                if let Err(reason) =
+                    shelf.replica.merge(item, from, |maker| repository.judges_for(maker))
+                {
+                    rejected.push(Rejection { path, reason, waits: true });
+                }
+            }
             shelf.save(tx, false).await?;
         }
         Ok(rejected)

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use reqwest::{Method, StatusCode};
 
 use super::full_sync::Comparison;
-use super::protocol::{self, Call, Letter, Miss, Reply};
+use super::protocol::{self, Call, Letter, Miss, Rejection, Reply};
 use super::{Fault, Federation, membership, millis};
 use crate::event::{EventType, Text};
 use crate::queue::Pauses;
@@ -196,6 +196,7 @@ impl Sender {
         let mut tx = self.federation.store.begin().await?;
         tx.unpark(self.id).await?;
         tx.replay_failed(repository.id, None).await?;
+        tx.hasten_tasks(millis(self.federation.setup.options.pause_after(i64::MAX))).await?;
         (self.healed_at, self.is_check_due) = (Instant::now(), true);
         self.federation.commit(tx).await.map(|()| true)
     }
@@ -292,11 +293,11 @@ impl Sender {
         }
 
         let (now, mut applied) = (Instant::now(), Vec::<Text>::new());
-        let reasons: HashMap<_, _> =
-            reply.rejected.iter().map(|it| (&it.path, &it.reason)).collect();
+        let reasons: HashMap<_, _> = reply.rejected.iter().map(|it| (&it.path, it)).collect();
         for path in letter.changes.iter().map(|item| &item.path).filter(|_| reply.takes_files) {
             let pause = match reasons.get(path) {
-                Some(reason) => options.pause_after(
+                Some(Rejection { waits: true, .. }) => options.retry_pause,
+                Some(Rejection { reason, .. }) => options.pause_after(
                     tx.reject((self.id, revision), path, reason, options.max_retries.into())
                         .await?,
                 ),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::fetch::Setback;
+use super::fetch::{Cause, Setback};
 use super::{Fault, Federation, millis};
 use crate::record::repositories::binaries::Claim;
 
@@ -63,8 +63,9 @@ impl Federation {
         &self,
         claim: &Claim,
         attempts: i64,
-        Setback { reason, is_outage }: Setback,
+        Setback { reason, cause }: Setback,
     ) -> Result<(), Fault> {
+        let is_outage = cause == Cause::Outage;
         let (options, attempts) = (&self.setup.options, attempts + i64::from(!is_outage));
         let pause = match is_outage {
             true => Some(options.pause_for_outage()),

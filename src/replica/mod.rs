@@ -5,7 +5,8 @@
 //! - A state that is not newer changes nothing and is not passed on, which ends echoes. Its sender
 //!   is told of the newer one.
 //! - A deleted path keeps a tombstone for ever.
-//! - A file gives way to a folder of its name, by a tombstone that any member would make alike.
+//! - A file gives way to a folder of its name. Only the file's maker decides so, since only it can
+//!   tell a rival from a folder whose deletes are still on their way. The others wait for that.
 
 pub(crate) mod compare;
 mod item;
@@ -182,14 +183,30 @@ impl Replica {
         }
     }
 
-    /// Takes in a state that the member `from` has sent.
-    pub(crate) fn merge(&mut self, theirs: Item, from: &Text) {
+    /// Takes in a state that the member `from` has sent, or says what it must wait for.
+    /// `judges` tells whether this member decides for the files that a member has made.
+    pub(crate) fn merge(
+        &mut self,
+        theirs: Item,
+        from: &Text,
+        judges: impl Fn(&str) -> bool,
+    ) -> Result<(), String> {
         let Slot { item: ours, is_shared } = self.slot(&theirs.path);
         let (our_summary, their_summary) = (ours.summary(), theirs.summary());
         let (winner, loser) = match their_summary.has_newer_content_than(&our_summary) {
             true => (&theirs, &ours),
             false => (&ours, &theirs),
         };
+        let inside =
+            self.first_inside(&winner.path).filter(|_| winner.content.file().is_some()).cloned();
+        let above = self.file_above(&winner.path).filter(|_| winner.is_live()).cloned();
+        let mut clashing = inside.iter().map(|_| winner).chain(&above);
+        if let Some(file) = clashing.find(|file| !judges(&file.version.member)) {
+            return Err(format!(
+                "{:?} is both a file and a folder until {} has decided",
+                file.path, file.version.member
+            ));
+        }
         if loser.version.clock > 0
             && winner.content != loser.content
             && !winner.is_written_over(&loser.version)
@@ -202,24 +219,24 @@ impl Replica {
             (labelled.properties.clone(), labelled.properties_version.clone());
         let mut item = Item { properties, properties_version, ..winner.clone() };
 
-        let is_shadowed = item.content.file().is_some();
-        if let Some(inside) = self.first_inside(&item.path).filter(|_| is_shadowed).cloned() {
+        if let Some(inside) = inside {
             item = self.give_way(item, inside);
         }
-        if let Some(file) = self.file_above(&item.path).filter(|_| item.is_live()).cloned() {
+        if let Some(file) = above.filter(|_| item.is_live()) {
             let tombstone = self.give_way(file.clone(), item.clone());
             self.put(file, Slot { item: tombstone, is_shared: true }, Audience::Everyone);
         }
 
         let merged = item.summary();
         let audience = match (merged != our_summary, merged != their_summary) {
-            (false, false) if is_shared => return,
+            (false, false) if is_shared => return Ok(()),
             (_, false) => Audience::AllBut(from.clone()),
             // A tombstone that was cancelled out is needed after all, perhaps by others too.
             (false, true) if is_shared => Audience::Only(from.clone()),
             (_, true) => Audience::Everyone,
         };
         self.put(ours, Slot { item, is_shared: true }, audience);
+        Ok(())
     }
 
     fn give_way(&mut self, file: Item, inside: Item) -> Item {

@@ -121,6 +121,16 @@ impl Repository {
         self.settings.members.iter().filter(|member| member.url != self.url)
     }
 
+    /// Whether this member decides between a folder and a file that `maker` made: the maker does,
+    /// unless it cannot hear of the folder.
+    pub(crate) fn judges_for(&self, maker: &str) -> bool {
+        *self.url == *maker
+            || self
+                .settings
+                .member(maker)
+                .is_none_or(|it| !it.enabled || it.mode == Mode::Transmitter)
+    }
+
     /// Takes another member's settings if they are newer. One that they leave out stands alone.
     pub(crate) fn adopt(&mut self, settings: &Settings) -> bool {
         if settings.version <= self.settings.version || self.left.is_some() {

@@ -52,6 +52,8 @@ struct World {
     sent: usize,
     /// Content that was deleted where it had been seen. Each deploy has content of its own.
     deleted: BTreeSet<String>,
+    /// For each content, the versions that its maker had then.
+    known_at_deploy: BTreeMap<String, BTreeMap<Text, Version>>,
     /// The highest version that each path was ever given.
     latest: BTreeMap<Text, Item>,
 }
@@ -94,6 +96,7 @@ impl World {
             in_flight: Vec::new(),
             sent: 0,
             deleted: BTreeSet::new(),
+            known_at_deploy: BTreeMap::new(),
             latest: BTreeMap::new(),
         }
     }
@@ -130,6 +133,9 @@ impl World {
             checksums: Checksums { sha256: unique.clone(), ..Checksums::default() },
             size: 1,
         });
+        let known =
+            site.replica.slots.iter().map(|(path, slot)| (path.clone(), slot.item.version.clone()));
+        self.known_at_deploy.insert(unique.clone(), known.collect());
         match (self.rng.u8(..4), site.replica.live(&path)) {
             (0, Some(item)) => {
                 self.deleted.insert(item.content.mark().into());
@@ -167,12 +173,13 @@ impl World {
     }
 
     fn deliver(&mut self, letter: Letter, is_acknowledged: bool) {
-        let Letter { from, to, revision, items } = letter;
+        let Letter { from, to, revision, mut items } = letter;
         if self.cut.contains(&(from, to)) {
             return;
         }
         let source = self.sites[from].url.clone();
-        items.iter().for_each(|item| self.sites[to].replica.merge(item.clone(), &source));
+        let Site { url, replica, .. } = &mut self.sites[to];
+        items.retain(|item| replica.merge(item.clone(), &source, |maker| *maker == **url).is_ok());
         self.commit(to);
         let queue = &mut self.sites[from].outbound.get_mut(&to).unwrap().queue;
         queue.retain(|path, changed| {
@@ -276,18 +283,16 @@ fn members_converge_with_no_deleted_file_back_and_then_fall_silent() {
 
         let agreed = world.files(0);
         for (at, site) in world.sites.iter().enumerate() {
-            // A receiver cannot tell the others of a file that it has seen give way to a folder.
-            let gave_way = |item: &&Item| {
-                site.replica.conflicts.iter().any(|it| {
-                    it.loser.version == item.version
-                        && it.loser.path == item.path
-                        && it.winner.path != item.path
-                })
-            };
-            let is_receiver = world.settings.members[at].mode == Mode::Receiver;
-            let expected: Vec<_> =
-                agreed.iter().copied().filter(|item| !(is_receiver && gave_way(item))).collect();
-            assert_eq!(world.files(at), expected, "seed {seed}, site {at}");
+            for Conflict { winner, loser } in
+                site.replica.conflicts.iter().filter(|it| it.winner.path != it.loser.path)
+            {
+                let known = world.known_at_deploy[loser.content.mark()].get(&winner.path);
+                assert!(
+                    known.is_none_or(|known| *known < winner.version),
+                    "seed {seed}: a file gave way to a folder that it had replaced"
+                );
+            }
+            assert_eq!(world.files(at), agreed, "seed {seed}, site {at}");
             assert!(
                 site.outbound.values().all(|it| it.queue.is_empty()),
                 "seed {seed}: a queue is stuck"

@@ -23,12 +23,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
-use super::App;
+use super::{App, Problem};
 use crate::SetupError;
 use crate::fanout::Io;
 
 /// Descriptors that connections leave to the database, the bus and files.
 const RESERVED_DESCRIPTORS: u64 = 64;
+const MOST_PLACES: usize = 1 << 28;
 const LAST_REQUESTS: Duration = Duration::from_secs(5);
 const LINGER: Duration = Duration::from_secs(2);
 const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\n\
@@ -58,6 +59,22 @@ pub(crate) fn load_tls(cert: &Path, key: &Path) -> Result<TlsAcceptor, SetupErro
     Ok(Arc::new(config.map_err(|error| SetupError::setting("tls.cert", error))?).into())
 }
 
+/// One permit for each descriptor that connections, and the files that they move, may use.
+pub(super) fn spare_descriptors() -> Arc<Semaphore> {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    let spare = limit.map_or(u64::MAX, |all| all - RESERVED_DESCRIPTORS.min(all / 2));
+    Arc::new(Semaphore::new(spare.min(MOST_PLACES as u64) as usize))
+}
+
+impl App {
+    pub(super) fn place_for_a_file(&self) -> Result<OwnedSemaphorePermit, Problem> {
+        self.descriptors
+            .clone()
+            .try_acquire_owned()
+            .map_err(|_| Problem::unavailable("the hub has too many open files; try again"))
+    }
+}
+
 /// Serves until `stop`, and then lets the requests that are under way finish.
 pub(crate) async fn serve(
     app: &Arc<App>,
@@ -65,13 +82,11 @@ pub(crate) async fn serve(
     options: &Options,
     stop: CancellationToken,
 ) {
-    let descriptors = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
-    let spare = descriptors.map_or(u64::MAX, |all| all - RESERVED_DESCRIPTORS.min(all / 2));
-    let places =
-        Arc::new(Semaphore::new(spare.min(options.connections as u64).min(1 << 28) as usize));
+    let places = Arc::new(Semaphore::new(options.connections.min(MOST_PLACES)));
     let (router, connections) = (app.router(), TaskTracker::new());
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
-        match (accepted, places.clone().try_acquire_owned()) {
+        let take = |from: &Arc<Semaphore>| from.clone().try_acquire_owned();
+        match (accepted, take(&places).and_then(|place| Ok([place, take(&app.descriptors)?]))) {
             (Ok((stream, peer)), Ok(place)) => {
                 connections.spawn(converse(
                     stream,
@@ -110,7 +125,7 @@ fn turn_away(stream: &TcpStream) {
 async fn converse(
     stream: TcpStream,
     peer: SocketAddr,
-    place: OwnedSemaphorePermit,
+    place: [OwnedSemaphorePermit; 2],
     router: Router,
     options: Options,
     stop: CancellationToken,
@@ -146,7 +161,7 @@ async fn converse(
 /// A connection while it speaks HTTP. An upgrade takes it apart.
 pub(super) struct Socket {
     pub(super) io: Box<dyn Io>,
-    pub(super) place: OwnedSemaphorePermit,
+    pub(super) place: [OwnedSemaphorePermit; 2],
     linger: Option<Pin<Box<tokio::time::Sleep>>>,
 }
 

@@ -37,6 +37,7 @@ pub(crate) struct App {
     pub(crate) access: Access,
     graphql: graphql::Endpoint,
     bodies: body::Budget,
+    descriptors: Arc<tokio::sync::Semaphore>,
 }
 
 type Shared = axum::extract::State<Arc<App>>;
@@ -49,7 +50,14 @@ impl App {
         limits: GraphQlLimits,
     ) -> Arc<Self> {
         let bodies = body::Budget::new(core.options.reading.message);
-        Arc::new(Self { core, federation, access, graphql: graphql::Endpoint::new(limits), bodies })
+        Arc::new(Self {
+            core,
+            federation,
+            access,
+            graphql: graphql::Endpoint::new(limits),
+            bodies,
+            descriptors: listener::spare_descriptors(),
+        })
     }
 
     pub(crate) fn router<S>(self: &Arc<Self>) -> Router<S> {

@@ -180,6 +180,30 @@ impl Transaction {
         Ok(held)
     }
 
+    pub(crate) async fn lose(&mut self, object: &str) -> Result<(), StoreError> {
+        let sha256 = object.split('.').next().unwrap_or_default();
+        let statements = [
+            sql!("DELETE FROM blobs WHERE sha256 = ? AND object = ?", sha256, object),
+            sql!(
+                "UPDATE binaries SET is_held = 0, due_at = 0, attempts = 0 WHERE sha256 = ?
+                AND NOT EXISTS (SELECT 1 FROM blobs WHERE sha256 = ?)",
+                sha256,
+                sha256
+            ),
+        ];
+        self.connection.execute_all(statements).await
+    }
+
+    /// Those that wait longer than any pause were put off under a wrong clock.
+    pub(crate) async fn hasten_tasks(&mut self, longest_pause_ms: i64) -> Result<(), StoreError> {
+        self.connection
+            .execute(sql!(
+                "UPDATE binaries SET due_at = 0 WHERE due_at > ?",
+                self.now + longest_pause_ms
+            ))
+            .await
+    }
+
     /// Without a pause, the task has failed.
     pub(crate) async fn postpone(
         &mut self,

@@ -68,6 +68,7 @@ pub(super) async fn deploy(
         verify(&file.checksums, &expected)?;
         federation.deploy_known(target, holder, file).await?
     } else {
+        let _place = app.place_for_a_file()?;
         let staged = receive(federation, body).await?;
         verify(&staged.file.checksums, &expected)?;
         federation.deploy(target, staged).await?

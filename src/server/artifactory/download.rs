@@ -5,6 +5,7 @@ use axum::extract::State;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_RANGE, IF_NONE_MATCH, IF_RANGE, RANGE};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
 
 use super::address::{Address, encoded};
 use crate::event::Timestamp;
@@ -96,7 +97,11 @@ pub(super) async fn serve(
     };
     let range = part.clone().unwrap_or(0..size);
     let length = [(CONTENT_LENGTH, range.end - range.start)];
-    let body = Body::from_stream(app.federation.blobs.read(object, range).await?);
+    let place = app.place_for_a_file()?;
+    let chunks = app.federation.read(object, range).await?;
+    let body = Body::from_stream(chunks.inspect(move |_| {
+        let _kept = &place;
+    }));
     Ok(match part {
         Some(part) => {
             let place = [(CONTENT_RANGE, format!("bytes {}-{}/{size}", part.start, part.end - 1))];

@@ -116,6 +116,10 @@ pub(super) async fn show(
         return list(&app, repository.id, &item, uri, &query).await;
     } else {
         let mut info = describe(&app, key, &item);
+        // Beyond Artifactory's answer, so that a page need not provoke the 404 of `?properties`.
+        if !item.properties.is_empty() {
+            info["properties"] = json!(item.properties);
+        }
         if item.content == Content::Folder {
             let children = entries(&app, repository.id, &item.path, 1).await?;
             info["children"] = children
