@@ -62,7 +62,7 @@ impl Default for Options {
 pub(crate) enum BlobError {
     #[error("there is no space left for the file")]
     Full,
-    #[error("the file's bytes have gone from the store; try again, in case a member has them")]
+    #[error("the file's bytes have gone from the store; deploy it again")]
     Missing,
     #[error("the store of artifacts cannot be used: {0}")]
     Unavailable(String),
@@ -229,8 +229,7 @@ impl Blobs {
         let (length, options) =
             (range.end - range.start, GetOptions::new().with_range(Some(range.clone())));
         let found = match self.store.get_opts(&self.path(object), options).await {
-            // With a whole volume or bucket away, nothing is taken for lost.
-            Err(object_store::Error::NotFound { .. }) if self.is_reachable().await => {
+            Err(object_store::Error::NotFound { .. }) => {
                 return Err(BlobError::Missing);
             }
             found => found.map_err(BlobError::of)?,
@@ -254,11 +253,11 @@ impl Blobs {
         })
     }
 
-    async fn is_reachable(&self) -> bool {
-        self.store
-            .list_with_delimiter(None)
-            .await
-            .is_ok_and(|top| top.common_prefixes.iter().any(|it| it.as_ref() == self.site))
+    pub(crate) async fn lacks(&self, object: &str) -> bool {
+        matches!(
+            self.store.head(&self.path(object)).await,
+            Err(object_store::Error::NotFound { .. })
+        )
     }
 
     /// An object that stays is found again among the strays.

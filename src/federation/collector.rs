@@ -27,6 +27,12 @@ impl Federation {
         }
     }
 
+    async fn delete_objects(&self, objects: Vec<String>) {
+        for object in objects {
+            self.blobs.delete(&object).await;
+        }
+    }
+
     /// A crash between storing an object and naming it, or the reverse, leaves a stray.
     pub(super) async fn sweep_strays(&self) {
         loop {

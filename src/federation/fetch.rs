@@ -1,15 +1,12 @@
 //! Pulling a file's bytes from whichever member has them. All who wait share one transfer.
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
-use futures_util::stream::BoxStream;
 use parking_lot::Mutex;
 use reqwest::{Method, StatusCode};
 
@@ -98,21 +95,30 @@ impl Federation {
         }
     }
 
-    /// An object that has gone from the store becomes a binary task again, and its bytes can be
-    /// deployed anew.
-    pub(crate) async fn read(
-        &self,
-        object: &str,
-        range: Range<u64>,
-    ) -> Result<BoxStream<'static, std::io::Result<Bytes>>, Fault> {
-        let read = self.blobs.read(object, range).await;
-        if matches!(read, Err(BlobError::Missing)) {
-            tracing::error!(object, "a blob has gone from the store");
-            let mut tx = self.store.begin().await?;
-            tx.lose(object).await?;
-            self.commit(tx).await?;
+    /// Fetches bytes again whose object has gone from the store, and returns the new one.
+    pub(crate) async fn replace_lost(
+        self: &Arc<Self>,
+        repo: i64,
+        file: &File,
+    ) -> Result<String, Fault> {
+        let sha256 = file.checksums.sha256.clone();
+        tracing::error!(sha256, "a blob has gone from the store");
+        match tokio::time::timeout(MOST_WAIT, self.fetch(Claim { repo, sha256 })).await {
+            Ok(Ok(())) => self.object_of(repo, file).await,
+            _ => Err(BlobError::Missing.into()),
         }
-        Ok(read?)
+    }
+
+    /// Deletes second copies, except one that can stand in for a first that is lost.
+    pub(super) async fn settle_spares(&self, spares: Vec<String>) {
+        for spare in spares {
+            match self.store.twin_of(&spare).await {
+                Ok(Some(first)) if self.blobs.lacks(&first).await => {
+                    drop(self.store.replace_object(&first, &spare).await)
+                }
+                _ => self.blobs.delete(&spare).await,
+            }
+        }
     }
 
     /// Ends well also if no file needs the bytes any more.
@@ -148,7 +154,12 @@ impl Federation {
             store.claimant(claim),
             store.repository_by_id(claim.repo)
         );
-        let (None, Some(item), Some(repository)) = found.map_err(local)? else { return Ok(()) };
+        let (held, Some(item), Some(repository)) = found.map_err(local)? else { return Ok(()) };
+        if let Some((object, _)) = held
+            && !self.blobs.lacks(&object).await
+        {
+            return Ok(());
+        }
         let Some(file) = item.content.file() else { return Ok(()) };
 
         let mut sources: Vec<_> = repository
@@ -239,7 +250,7 @@ impl Federation {
                 let spare = tx.hold(&arrivals).await?;
                 tx.commit().await?;
                 this.fetched_bytes.fetch_add(arrivals.iter().map(|it| it.size).sum(), Relaxed);
-                this.delete_objects(spare).await;
+                this.settle_spares(spare).await;
                 Ok(())
             };
             vec![commit.await; arrivals.len()]

@@ -89,7 +89,7 @@ impl Federation {
         let work = |deploys: Vec<Deploy>| async move {
             let mut answers: Vec<_> = deploys.iter().map(|_| Err(stopping())).collect();
             match this.deploy_all(&deploys, &mut answers).await {
-                Ok(spare) => this.delete_objects(spare).await,
+                Ok(spare) => this.settle_spares(spare).await,
                 // The commit may have happened, so the objects are left to the sweep of strays.
                 Err(fault) => answers.fill(Err(fault)),
             }
@@ -137,12 +137,6 @@ impl Federation {
             }
         }
         Ok(spare)
-    }
-
-    pub(super) async fn delete_objects(&self, objects: Vec<String>) {
-        for object in objects {
-            self.blobs.delete(&object).await;
-        }
     }
 
     pub(crate) fn count_download(&self, repo: i64, path: &Text) {

@@ -55,13 +55,14 @@ impl Federation {
         let (mut paths, mut count, mut after) =
             (Vec::new(), 0, Some(Text::default()).filter(|_| takes_files || link.carries_files));
         while let Some(start) = after {
-            let Difference { to_send, to_get, next, .. } =
+            let Difference { to_send, to_get, unseen, next, .. } =
                 self.compare_page(repository, &link.url, &start).await?;
             let both = to_send
                 .into_iter()
                 .filter(|_| link.carries_files)
                 .chain(to_get.into_iter().filter(|_| takes_files));
-            let differing: std::collections::BTreeSet<_> = both.collect();
+            let differing: std::collections::BTreeSet<_> =
+                both.filter(|path| !unseen.contains(path)).collect();
             count += differing.len();
             paths.extend(differing.into_iter().take(MOST_DRY_PATHS - paths.len()));
             after = next;

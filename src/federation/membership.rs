@@ -6,7 +6,7 @@ use crate::record::Transaction;
 use crate::record::repositories::random_id;
 use crate::replica::link::Link;
 use crate::replica::path::check_key;
-use crate::replica::repository::{Member, Mode, Priority, Repository, member_url};
+use crate::replica::repository::{Member, Mode, Priority, Repository, member_url, split_url};
 
 /// What an admin gives. Anything that is `None` stays as it is.
 #[derive(Default)]
@@ -122,8 +122,25 @@ impl Federation {
             };
             settings.members = named.into_iter().map(member).collect();
         }
+        if self.setup.options.public_url.is_none()
+            && is_loopback(own)
+            && settings.members.iter().any(|member| !is_loopback(&member.url))
+        {
+            return Err(Fault::Invalid(
+                "set federation.public_url to the address at which the members reach this hub"
+                    .into(),
+            ));
+        }
         settings.check().map_err(Fault::Invalid)
     }
+}
+
+fn is_loopback(member: &str) -> bool {
+    split_url(member).is_some_and(|(hub, _)| match hub.host() {
+        Some(url::Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback() || address.is_unspecified(),
+        name => name == Some(url::Host::Domain("localhost")),
+    })
 }
 
 /// Saves a repository, with a link to each member. One that begins to carry files begins with a

@@ -96,7 +96,7 @@ impl RunRow {
     }
 
     pub(super) fn tag_values(&self) -> impl Iterator<Item = [Param; 3]> {
-        let tags = self.course.tags.iter().map(Arc::as_ref).flatten();
+        let tags = self.course.tags.iter().flat_map(Arc::as_ref);
         tags.map(|(key, value)| [tag_label(key, value).into(), key.len().into(), self.id.into()])
     }
 

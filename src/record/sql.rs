@@ -298,11 +298,12 @@ impl Connection {
     /// Runs several statements, with no deadline: a migration takes as long as it takes.
     pub(super) async fn script(&mut self, text: &'static str) -> Result<(), StoreError> {
         use sqlx::Executor;
-        match &mut self.inner {
-            Pooled::Sqlite(connection) => drop(connection.execute(sqlx::raw_sql(text)).await?),
-            Pooled::Postgres(connection) => drop(connection.execute(sqlx::raw_sql(text)).await?),
-        }
-        Ok(())
+        Ok(match &mut self.inner {
+            Pooled::Sqlite(connection) => connection.execute(sqlx::raw_sql(text)).await.map(|_| ()),
+            Pooled::Postgres(connection) => {
+                connection.execute(sqlx::raw_sql(text)).await.map(|_| ())
+            }
+        }?)
     }
 
     pub(super) async fn begin(&mut self) -> Result<(), StoreError> {

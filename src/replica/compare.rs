@@ -1,6 +1,6 @@
 //! One step of a Full Sync: a page of each side's paths, in order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Summary;
 use crate::event::Text;
@@ -17,6 +17,8 @@ pub(crate) struct Difference {
     /// The paths of which this side has something that the other lacks, and the reverse.
     pub(crate) to_send: Vec<Text>,
     pub(crate) to_get: Vec<Text>,
+    /// Those of both that are only a tombstone on one side, and unknown on the other.
+    pub(crate) unseen: BTreeSet<Text>,
     /// How many of this side's paths were looked at.
     pub(crate) compared: u64,
     /// Where the next step begins, unless this was the last.
@@ -41,6 +43,9 @@ pub(crate) fn compare(ours: &Page, theirs: &Page) -> Difference {
     };
     let mut difference = Difference { next, ..Difference::default() };
     for (path, [ours, theirs]) in pairs {
+        difference
+            .unseen
+            .extend(ours.xor(theirs).filter(|only| only.is_tombstone()).map(|_| path.clone()));
         difference.compared += u64::from(ours.is_some());
         difference.to_send.extend(is_ahead(ours, theirs).then(|| path.clone()));
         difference.to_get.extend(is_ahead(theirs, ours).then(|| path.clone()));

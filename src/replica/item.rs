@@ -94,6 +94,10 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
+    pub(super) fn is_tombstone(&self) -> bool {
+        self.mark == Content::Deleted.mark()
+    }
+
     pub(crate) fn has_newer_content_than(&self, other: &Self) -> bool {
         (&self.version, &self.mark) > (&other.version, &other.mark)
     }

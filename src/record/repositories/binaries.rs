@@ -36,6 +36,10 @@ pub(crate) struct FailedTask {
     pub(crate) reason: Option<String>,
 }
 
+pub(super) fn digest_in(object: &str) -> &str {
+    object.split('.').next().unwrap_or_default()
+}
+
 fn failed(repo: i64, sha1: Option<&str>) -> Sql {
     let all = sql!("WHERE repo = ? AND is_held = 0 AND due_at IS NULL", repo);
     let chosen =
@@ -50,6 +54,19 @@ impl Store {
             WHERE c.sha256 = ? AND c.repo = ? AND c.is_held = 1";
         let read = |row: &Row| Ok((row.get(0)?, row.int(1)?.unsigned_abs()));
         self.read().await?.first(sql!(select, &*claim.sha256, claim.repo), read).await
+    }
+
+    /// The object that is in use for the same bytes as this one.
+    pub(crate) async fn twin_of(&self, object: &str) -> Result<Option<String>, StoreError> {
+        let select = sql!("SELECT object FROM blobs WHERE sha256 = ?", digest_in(object));
+        self.read().await?.first(select, |row| row.get(0)).await
+    }
+
+    pub(crate) async fn replace_object(&self, lost: &str, by: &str) -> Result<(), StoreError> {
+        let mut tx = self.begin().await?;
+        let update = "UPDATE blobs SET object = ? WHERE sha256 = ? AND object = ?";
+        tx.connection.execute(sql!(update, by, digest_in(lost), lost)).await?;
+        tx.commit().await
     }
 
     /// A file that needs these bytes.
@@ -178,20 +195,6 @@ impl Transaction {
             held.extend(self.connection.all(select, |row| row.get::<String>(0)).await?);
         }
         Ok(held)
-    }
-
-    pub(crate) async fn lose(&mut self, object: &str) -> Result<(), StoreError> {
-        let sha256 = object.split('.').next().unwrap_or_default();
-        let statements = [
-            sql!("DELETE FROM blobs WHERE sha256 = ? AND object = ?", sha256, object),
-            sql!(
-                "UPDATE binaries SET is_held = 0, due_at = 0, attempts = 0 WHERE sha256 = ?
-                AND NOT EXISTS (SELECT 1 FROM blobs WHERE sha256 = ?)",
-                sha256,
-                sha256
-            ),
-        ];
-        self.connection.execute_all(statements).await
     }
 
     /// Those that wait longer than any pause were put off under a wrong clock.

@@ -49,7 +49,7 @@ impl Store {
     /// Those of the objects that no row names, which a crash has left behind.
     pub(crate) async fn strays(&self, mut objects: Vec<String>) -> Result<Vec<String>, StoreError> {
         let digests =
-            objects.iter().filter_map(|object| Some(object.split_once('.')?.0.into())).collect();
+            objects.iter().map(|object| super::binaries::digest_in(object).into()).collect();
         let (mut connection, mut known) = (self.read().await?, BTreeSet::new());
         for select in
             Sql::for_lists(sql!("SELECT object FROM blobs WHERE sha256 IN"), digests, sql!(""))

@@ -36,8 +36,13 @@ pub(super) async fn download(
         [(CONTENT_LENGTH, file.size)].into_response()
     } else {
         let object = federation.object_of(repo, file).await?;
-        let response =
-            serve(&app, &object, file.size, headers.get(RANGE).filter(|_| is_unchanged)).await?;
+        let range = headers.get(RANGE).filter(|_| is_unchanged);
+        let response = match serve(&app, &object, file.size, range).await {
+            Err(_) if federation.blobs.lacks(&object).await => {
+                serve(&app, &federation.replace_lost(repo, file).await?, file.size, range).await?
+            }
+            response => response?,
+        };
         if !response.status().is_success() {
             return Ok(response);
         }
@@ -98,7 +103,7 @@ pub(super) async fn serve(
     let range = part.clone().unwrap_or(0..size);
     let length = [(CONTENT_LENGTH, range.end - range.start)];
     let place = app.place_for_a_file()?;
-    let chunks = app.federation.read(object, range).await?;
+    let chunks = app.federation.blobs.read(object, range).await?;
     let body = Body::from_stream(chunks.inspect(move |_| {
         let _kept = &place;
     }));

@@ -57,7 +57,7 @@ enum Outcome {
     /// Nothing was executed.
     Invalid(Vec<ServerError>),
     Result(Box<Response>),
-    Subscription(Plan),
+    Subscription(Box<Plan>),
 }
 
 fn invalid(message: impl Into<String>) -> Vec<ServerError> {
@@ -89,7 +89,7 @@ async fn execute(app: Arc<App>, pass: Arc<Pass>, request: Request, kind: Operati
     }
     match slot.lock().take() {
         _ if response.is_err() => Outcome::Invalid(response.errors),
-        Some(plan) => Outcome::Subscription(plan),
+        Some(plan) => Outcome::Subscription(Box::new(plan)),
         None => Outcome::Invalid(invalid("the subscription selects nothing")),
     }
 }

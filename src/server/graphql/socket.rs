@@ -120,7 +120,8 @@ fn start(app: Arc<App>, link: &mut Link, id: String, mut request: Request) {
             send(link, "next", &id, &response);
             link.send(serde_json::json!({ "type": "complete", "id": id }).to_string());
         }
-        Outcome::Subscription(Plan { wanted, projection }) => {
+        Outcome::Subscription(plan) => {
+            let Plan { wanted, projection } = *plan;
             if let Err(refused) = link.subscribe(Some(&id), wanted, Arc::new(projection)) {
                 send(link, "error", &id, &invalid(refused.to_string()));
             }
