@@ -1,0 +1,47 @@
+// Everything that a hub shows of what it has stored, through its routes.
+import { createHash } from 'node:crypto';
+
+/** @typedef {import('../support/hub.js').Hub} Hub */
+
+/** @param {Hub} hub */
+async function readRuns(hub) {
+  /** @type {Record<string, unknown>} */
+  const runs = {};
+  for (const { externalId } of (await hub.read('/v1/runs', { limit: 500 })).runs) {
+    const path = `/v1/runs/${encodeURIComponent(externalId)}`;
+    const [run, { junctions }, { logs }] = await Promise.all(
+      ['', '/junctions', '/logs'].map((part) => hub.read(path + part)),
+    );
+    runs[externalId] = { run, junctions, logs };
+  }
+  return runs;
+}
+
+/**
+ * @param {Hub} hub
+ * @param {string} key
+ */
+async function readRepository(hub, key) {
+  const api = '/artifactory/api';
+  /** @type {Record<string, unknown>} */
+  const files = {};
+  for (const { uri, size, lastModified } of (await hub.read(`${api}/storage/${key}?list&deep=1`)).files) {
+    const { properties } = (await hub.get(`${api}/storage/${key}${uri}?properties`)).body;
+    const { text } = await hub.get(`/artifactory/${key}${uri}`);
+    files[uri] = { size, lastModified, properties, sha256: createHash('sha256').update(text).digest('hex') };
+  }
+  const settings = await hub.read(`${api}/repositories/${key}`);
+  if (settings.rclass !== 'federated') return { settings, files };
+  const { conflicts } = await hub.read(`${api}/federation/conflicts/${key}`);
+  return { settings, files, conflicts };
+}
+
+/** @param {Hub} hub */
+export async function readContents(hub) {
+  /** @type {Record<string, unknown>} */
+  const repositories = {};
+  for (const { key } of await hub.read('/artifactory/api/repositories'))
+    repositories[key] = await readRepository(hub, key);
+  const { manifests } = await hub.read('/v1/manifests');
+  return { events: await hub.recorded(), runs: await readRuns(hub), manifests, repositories };
+}

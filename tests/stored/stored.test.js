@@ -1,0 +1,77 @@
+// What each release wrote must open whole in this one. make.js says what is in it.
+import assert from 'node:assert/strict';
+import { cpSync, readFileSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import { outputOf } from '../support/child.js';
+import { event, idsOf } from '../support/events.js';
+import { ROOT, tempDir } from '../support/folders.js';
+import { startPostgres } from '../support/postgres.js';
+import { program } from '../support/programs.js';
+import { until } from '../support/until.js';
+import { readContents } from './contents.js';
+import { REVOKED_TOKEN, SITES, outstanding, startSites } from './sites.js';
+
+const STORED = join(ROOT, 'tests/stored');
+const versions = readdirSync(STORED).filter((name) => /^\d/.test(name));
+assert.notDeepEqual(versions, []);
+const postgres = await startPostgres({ after });
+
+/** A later version may add fields to what it shows. */
+function withFieldsOf(then, now) {
+  if (typeof then !== 'object' || typeof now !== 'object' || !then || !now) return now;
+  if (Array.isArray(now)) return now.map((item, index) => withFieldsOf(then[index], item));
+  return Object.fromEntries(Object.keys(then).map((name) => [name, withFieldsOf(then[name], now[name])]));
+}
+
+for (const version of versions) {
+  test(`what version ${version} stored`, async (t) => {
+    const copy = tempDir(t);
+    cpSync(join(STORED, version), copy, { recursive: true });
+    const url = await postgres.newDatabase();
+    await outputOf(program('psql'), ['-Xq', '-v', 'ON_ERROR_STOP=1', '-f', join(copy, 'north.sql'), url]);
+    const sites = await startSites(t, {
+      north: { data_dir: join(copy, 'north'), 'record.database': url },
+      south: { data_dir: join(copy, 'south') },
+    });
+
+    for (const site of SITES) {
+      const hub = sites.hubs[site];
+      const then = JSON.parse(readFileSync(join(copy, `${site}.json`), 'utf8'));
+      const where = site === 'north' ? 'in PostgreSQL' : 'in a data directory';
+
+      await t.test(`${where} shows the same events, runs, logs, manifests, files and conflicts`, async () => {
+        assert.deepEqual(withFieldsOf(then, await readContents(hub)), then);
+      });
+
+      await t.test(`${where} still refuses a revoked token`, async () => {
+        assert.match((await hub.get('/v1/runs', { token: REVOKED_TOKEN })).body.detail, /revoked/);
+      });
+
+      await t.test(`${where} goes on from its cursors, its event ids and its open run`, async () => {
+        const { cursor, ...resent } = then.events[0];
+        assert.deepEqual((await hub.publish({ eventType: 'Heartbeat', runs: ['open'] })).cancel, ['open']);
+        const outcome = event('Cancelled', 'open');
+        await hub.publish(resent, outcome);
+        const later = await hub.recorded({ after: cursor });
+        assert.deepEqual(idsOf(later), idsOf([...then.events.slice(1), outcome]));
+        assert.deepEqual(later.at(-1).tags, { tenant: 'globex' });
+      });
+    }
+
+    await t.test('federates the changes that were queued, and brings no deleted file back', async () => {
+      const hubs = Object.values(sites.hubs);
+      assert.deepEqual(await Promise.all(hubs.map(outstanding)), [1, 2]);
+      sites.join();
+      for (const hub of hubs) {
+        await until('the queues to empty', async () => {
+          const { files } = await hub.read('/artifactory/api/storage/shared?list&deep=1');
+          assert.deepEqual(files.map(({ uri }) => uri).sort(), ['/contested', '/kept', '/north-apart', '/south-apart']);
+          return (await outstanding(hub)) === 0;
+        });
+        for (const name of ['north-apart', 'south-apart'])
+          assert.equal(await hub.read(`/artifactory/shared/${name}`), name);
+      }
+    });
+  });
+}
