@@ -259,3 +259,10 @@ mod read {
         assert_eq!(Identity::of("run", "event").key.cast_unsigned(), 0x17a5_47ea_9cc8_ee55);
     }
 }
+
+#[test]
+fn a_cursor_s_stamp_has_no_sign() {
+    use super::cursor::After;
+    assert!("112-00000000abcd".parse::<After>().is_ok());
+    assert!("112--0000000abcd".parse::<After>().is_err());
+}

@@ -27,6 +27,16 @@ async fn the_routes_work_under_a_prefix_and_leave_the_program_s_own_alone() {
 }
 
 #[tokio::test]
+async fn a_router_keeps_its_hub_alive() {
+    let mounted = Mounted::start(Hub::builder()).await;
+    let (client, worker) = (mounted.client(), Worker::builder().hub_url(&mounted.url));
+    drop(mounted.hub);
+    let worker = worker.build().unwrap();
+    worker.train("Job").id("a").run(|_| succeed()).await.unwrap();
+    assert_eq!(soon(client.outcome("a")).await.unwrap().event_type(), EventType::Completed);
+}
+
+#[tokio::test]
 async fn a_handler_that_is_stuck_or_fails_holds_up_nobody_and_misses_nothing() {
     let (gate, (seen, mut heard)) = (Arc::new(Semaphore::new(0)), mpsc::unbounded_channel());
     let closed = gate.clone();
