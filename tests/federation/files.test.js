@@ -1,7 +1,7 @@
 // Deploying and downloading.
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { assertFields } from '../support/assertions.js';
@@ -144,6 +144,16 @@ test('equal files are stored once', async () => {
   await Promise.all(['a', 'b', 'c'].map((path) => repo.deploy(path, content)));
   await repo.holds({ a: content, b: content, c: content });
   assert.equal(storedFiles(hub.dataDir).filter(({ size }) => size === content.length).length, 1);
+});
+
+test('bytes that have gone from the store give 503, until they are deployed again', async () => {
+  const repo = await createRepository(hub);
+  const content = randomBytes(54_321);
+  await repo.deploy('lost', content);
+  rmSync(storedFiles(hub.dataDir).find(({ size }) => size === content.length).path);
+  assertRefusal(await repo.get('lost'), 503);
+  await repo.deploy('again', content);
+  await repo.holds({ lost: content, again: content });
 });
 
 test('of deploys that race for a path, the file is the last in the log', async () => {

@@ -83,6 +83,7 @@ describe('the queue', { concurrency: 4 }, () => {
       await b.holds({ blocker: 'x', lasting: 'x' });
       await settled([a, b]);
       assert.equal(b.gateway.mentioning('fleeting').length > 0, !cancels);
+      assert.deepEqual((await a.fullSync('?isDry=true')).resultPaths, []);
     });
   }
 
