@@ -83,7 +83,10 @@ groups:
           description: Run `trackside federation status`.
 
       - alert: TracksideFederationStuck
-        expr: trackside_federation_parked_events > 0 or trackside_federation_binary_tasks{state="failing"} > 0
+        # Healing empties both lists for a few minutes at a time.
+        expr: >-
+          max_over_time(trackside_federation_parked_events[10m]) > 0
+          or max_over_time(trackside_federation_binary_tasks{state="failing"}[10m]) > 0
         for: 15m
         labels: { severity: warning }
         annotations:

@@ -15,8 +15,12 @@ pub enum SetupError {
         problem: String,
     },
     /// The database could not be opened, or this version may not use it.
-    #[error("the record cannot be used: {0}")]
-    Record(String),
+    #[error("the record cannot be used: {cause}")]
+    #[non_exhaustive]
+    Record {
+        /// What went wrong.
+        cause: String,
+    },
     /// The system refused a thread, a folder or a socket.
     #[error("cannot {action}: {cause}")]
     #[non_exhaustive]
@@ -31,6 +35,10 @@ pub enum SetupError {
 impl SetupError {
     pub(crate) fn setting(key: &str, problem: impl std::fmt::Display) -> Self {
         Self::Setting { key: key.into(), problem: problem.to_string() }
+    }
+
+    pub(crate) fn record(cause: impl ToString) -> Self {
+        Self::Record { cause: cause.to_string() }
     }
 
     pub(crate) fn io(action: impl Into<String>) -> impl FnOnce(std::io::Error) -> Self {

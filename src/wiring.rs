@@ -110,7 +110,7 @@ impl Hub {
         let core = Core::start(settings.hub(), store, transport, handlers).await?;
         let stop_when_dropped = core.stop.clone().drop_guard();
         let app = App::new(core.clone(), federation.clone(), access, settings.limits.graphql());
-        app.load_revocations().await.map_err(|error| SetupError::Record(error.to_string()))?;
+        app.load_revocations().await.map_err(SetupError::record)?;
         core.spawn(federation.run());
         core.spawn(app.clone().watch_access());
         Ok(Self(Arc::new(Parts {

@@ -92,6 +92,7 @@
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 10_000;
+const RATE_PAUSE_MS = 1000;
 const PULSE_MS = 10_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const MOST_REFUSED_TOKENS = 3;
@@ -467,6 +468,7 @@ export class Trackside extends EventTarget {
    * @param {string} text
    */
   #route(frame, text) {
+    if (frame.code === 'too_many_requests') return this.#askAgain(frame.id);
     if (frame.type === 'error')
       return this.#refuse([frame.id], new TracksideError(frame.code, frame.message));
     if (frame.type === 'subscribed') {
@@ -474,6 +476,17 @@ export class Trackside extends EventTarget {
       this.#setStatus('connected');
     }
     this.#feeds.get(frame.id)?.take(frame, text);
+  }
+
+  /** @param {string} id */
+  #askAgain(id) {
+    const link = this.#link;
+    const ask = () => {
+      const feed = this.#feeds.get(id);
+      // A new link has asked for itself.
+      if (feed && link === this.#link) link?.send(feed.request(id));
+    };
+    setTimeout(ask, RATE_PAUSE_MS * (1 + Math.random()));
   }
 
   /** @param {number} [code] */

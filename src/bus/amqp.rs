@@ -8,7 +8,8 @@ use async_trait::async_trait;
 use futures_util::StreamExt;
 use lapin::message::Delivery;
 use lapin::options::{
-    BasicConsumeOptions, ExchangeDeclareOptions, QueueBindOptions, QueueDeclareOptions,
+    BasicAckOptions, BasicConsumeOptions, ExchangeDeclareOptions, QueueBindOptions,
+    QueueDeclareOptions,
 };
 use lapin::types::{AMQPValue, FieldTable};
 use lapin::uri::AMQPUri;
@@ -137,15 +138,25 @@ impl Amqp {
             channel.basic_consume(queue, "".into(), BasicConsumeOptions::default(), none());
         let mut consumer = self.ask(consume).await?;
         let deliveries = async {
-            while let Some(delivery) = consumer.next().await {
-                let delivery = delivery.map_err(LinkError::from)?;
-                listener.message(self.verified(&delivery));
-                if delivery.delivery_tag % u64::from(PREFETCH / 4) == 0 {
-                    let so_far = lapin::options::BasicAckOptions { multiple: true };
-                    self.ask(delivery.ack(so_far)).await?;
+            let (mut received, mut acknowledged) = (0, 0);
+            loop {
+                // A lull is acknowledged too, or the broker's `consumer_timeout` would end this.
+                let most_owed = match tokio::time::timeout(PULSE, consumer.next()).await {
+                    Ok(Some(delivery)) => {
+                        let delivery = delivery.map_err(LinkError::from)?;
+                        listener.message(self.verified(&delivery));
+                        received = delivery.delivery_tag;
+                        u64::from(PREFETCH / 8)
+                    }
+                    Ok(None) => return Err(LinkError("RabbitMQ ended the subscription".into())),
+                    Err(_) => 0,
+                };
+                if received > acknowledged + most_owed {
+                    self.ask(channel.basic_ack(received, BasicAckOptions { multiple: true }))
+                        .await?;
+                    acknowledged = received;
                 }
             }
-            Err(LinkError("RabbitMQ ended the subscription".into()))
         };
         let pulses = async {
             loop {

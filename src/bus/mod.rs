@@ -21,6 +21,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
 
 use crate::SetupError;
 use crate::event::{InstanceId, Message, Text};
@@ -206,6 +207,11 @@ pub(crate) trait Listener: Send + Sync {
     fn alive(&self);
 
     fn message(&self, bytes: Result<&[u8], &str>);
+
+    /// Cancelled when the listener wants what is on its way, and no more.
+    fn leaving(&self) -> CancellationToken {
+        CancellationToken::new()
+    }
 }
 
 pub(crate) const PULSE: Duration = Duration::from_millis(500);

@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 
-use super::{Listener, PULSE, Topic, Transport};
+use super::{LinkError, Listener, PULSE, Topic, Transport};
 use crate::event::read::{ReadLimits, Source, read_message};
 use crate::event::{InstanceId, Message, Timestamp};
 use crate::queue::Pauses;
+
+/// How long a receiver that is leaving waits for what is on its way.
+const LAST_MESSAGES: Duration = Duration::from_millis(300);
 
 /// Where a receiver puts what it hears. No method may wait.
 pub(crate) trait Inbox: Send + Sync {
@@ -29,6 +33,8 @@ pub(crate) struct Hearing {
 #[derive(Default)]
 pub(crate) struct Reception {
     state: Mutex<State>,
+    leaving: CancellationToken,
+    left: CancellationToken,
     pub(crate) reconnects: AtomicU64,
     pub(crate) unreadable: AtomicU64,
 }
@@ -44,6 +50,12 @@ impl Reception {
     pub(crate) fn hearing(&self) -> Option<Hearing> {
         self.state.lock().hearing
     }
+
+    /// Ends the subscription. Once this returns, the inbox gets nothing more.
+    pub(crate) async fn leave(&self) {
+        self.leaving.cancel();
+        self.left.cancelled().await;
+    }
 }
 
 pub(crate) struct Receiver {
@@ -56,18 +68,26 @@ pub(crate) struct Receiver {
 impl Receiver {
     pub(crate) async fn run(self, transport: Arc<dyn Transport>, topic: Topic) {
         let (receiver, mut pauses) = (Arc::new(self), Pauses::new());
-        loop {
-            let error = transport.listen(topic, receiver.clone()).await;
+        let (leaving, _left) = (receiver.leaving(), receiver.reception.left.clone().drop_guard());
+        while !leaving.is_cancelled() {
+            let impatient = async {
+                leaving.cancelled().await;
+                tokio::time::sleep(LAST_MESSAGES).await;
+            };
+            let error = tokio::select! {
+                error = transport.listen(topic, receiver.clone()) => error,
+                () = impatient => LinkError("the receiver has left".into()),
+            };
             let lost = State { hearing: None, is_cut_off: true };
             let before = std::mem::replace(&mut *receiver.reception.state.lock(), lost);
             if before.hearing.is_some() {
                 pauses = Pauses::new();
             }
             // Workers hear only cancellations, and their sender already warns of an outage.
-            if !before.is_cut_off && topic == Topic::Events {
+            if !before.is_cut_off && topic == Topic::Events && !leaving.is_cancelled() {
                 tracing::warn!(bus = transport.name(), %error, "cannot hear the bus; trying again");
             }
-            tokio::time::sleep(pauses.next()).await;
+            leaving.run_until_cancelled(tokio::time::sleep(pauses.next())).await;
         }
     }
 }
@@ -87,6 +107,10 @@ impl Listener for Receiver {
             self.reception.reconnects.fetch_add(1, Relaxed);
             self.inbox.gap();
         }
+    }
+
+    fn leaving(&self) -> CancellationToken {
+        self.reception.leaving.clone()
     }
 
     fn message(&self, bytes: Result<&[u8], &str>) {

@@ -51,7 +51,7 @@ impl Sender {
     }
 
     pub(crate) fn send(&self, message: Message) {
-        if !matches!(message, Message::Heartbeat(_)) {
+        if !matches!(message, Message::Heartbeat { .. }) {
             self.queue.push(message);
             return;
         }
@@ -170,7 +170,7 @@ impl Pump<'_> {
     /// Asks with an empty heartbeat whether anyone listens, and only then sends the outcomes.
     async fn resend(&mut self, publisher: &mut dyn Publisher) -> Result<(), LinkError> {
         self.recent.asked_at = Some(Instant::now());
-        if !self.publish(publisher, &[Message::Heartbeat(Arc::new([]))]).await?.unheard {
+        if !self.publish(publisher, &[Message::empty_heartbeat()]).await?.unheard {
             let outcomes = self.recent.outcomes();
             self.recent.are_in_doubt = self.publish(publisher, &outcomes).await?.unheard;
         }

@@ -131,7 +131,8 @@ async fn workers_hear_only_cancellations_and_hubs_all_the_rest(bus: Bus) {
     worker.expect(&cancel).await;
     hub.expect(&before).await;
     hub.expect(&after).await;
-    let heartbeat = Message::Heartbeat(["a".into(), "b".into()].into());
+    let heartbeat =
+        Message::Heartbeat { runs: ["a".into(), "b".into()].into(), lease_seconds: Some(9.0) };
     third.send(heartbeat.clone());
     hub.expect(&heartbeat).await;
 }

@@ -72,7 +72,7 @@ async fn bus(settings: &Settings) -> Finding {
         transport
             .connect()
             .await?
-            .publish(&[Message::Heartbeat(Arc::new([]))], &InstanceId::random())
+            .publish(&[Message::empty_heartbeat()], &InstanceId::random())
             .await
     };
     answer.await.map_err(|error| anyhow::anyhow!("cannot use {}: {error}", transport.name()))?;

@@ -1,7 +1,7 @@
 //! `trackside tail`.
 
 use std::collections::{HashMap, HashSet};
-use std::io::IsTerminal;
+use std::io::{ErrorKind, IsTerminal};
 use std::process::ExitCode;
 
 use console::{Color, style};
@@ -12,6 +12,7 @@ use super::terminal::{inert, print, remark};
 use crate::event::Text;
 use crate::{Event, EventType, Progress, Subscription, Update};
 
+const AS_BY_SIGPIPE: u8 = 141;
 const MOST_BARS: usize = 12;
 const MOST_DETAIL_BYTES: usize = 300;
 
@@ -52,15 +53,24 @@ pub(super) async fn tail(flags: Flags) -> anyhow::Result<ExitCode> {
     loop {
         let notice = match feed.next().await? {
             Update::Event { event, json, .. } => {
-                tokio::task::block_in_place(|| {
+                let shown = tokio::task::block_in_place(|| {
                     if flags.json { print(json) } else { screen.show(&event) }
-                })?;
+                });
+                // With --run, a closed pipe must not look like a run that completed.
+                let is_unread = |error: &std::io::Error| error.kind() == ErrorKind::BrokenPipe;
+                let is_cut_short = !awaited.is_empty() && shown.as_ref().is_err_and(is_unread);
+                if !is_cut_short {
+                    shown?;
+                }
                 if event.kind.is_outcome() && awaited.remove(&*event.run) {
                     status =
                         if event.kind == EventType::Completed { status } else { ExitCode::FAILURE };
                     if awaited.is_empty() {
                         return Ok(status);
                     }
+                }
+                if is_cut_short {
+                    return Ok(AS_BY_SIGPIPE.into());
                 }
                 continue;
             }

@@ -10,7 +10,7 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::{self, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 
-use super::{Client, ClientError, http};
+use super::{Client, ClientError, http, renewal};
 use crate::event::read::{Identity, read_stored};
 use crate::event::{Event, EventType};
 use crate::queue::Pauses;
@@ -122,6 +122,7 @@ pub struct Feed {
     socket: Option<Box<Socket>>,
     heard_at: Instant,
     has_asked: bool,
+    renew_at: Option<Instant>,
     is_cut_off: bool,
     pauses: Pauses,
     seen: (HashSet<i64>, VecDeque<i64>),
@@ -145,6 +146,7 @@ impl Feed {
             socket: None,
             heard_at: Instant::now(),
             has_asked: false,
+            renew_at: None,
             is_cut_off: false,
             pauses: Pauses::up_to(LONGEST_PAUSE),
             seen: Default::default(),
@@ -180,12 +182,25 @@ impl Feed {
             if self.is_cut_off {
                 tokio::time::sleep(self.pauses.next()).await;
             }
-            self.socket = Some(Box::new(self.connect().await?));
+            let token = self.client.current_token().await?;
+            self.socket = Some(Box::new(self.connect(token.as_deref()).await?));
+            self.renew_at = token.as_deref().and_then(renewal::due);
             (self.heard_at, self.has_asked) = (Instant::now(), false);
             return Ok(None);
         };
         let lost = |cause: &dyn std::fmt::Display| self.client.unreachable(cause);
-        let Ok(message) = timeout_at(self.heard_at + SILENCE, socket.next()).await else {
+        if self.renew_at.is_some_and(|at| at <= Instant::now()) {
+            let token = self.client.current_token().await?;
+            self.renew_at = token.as_deref().and_then(renewal::due);
+            let auth = serde_json::json!({ "type": "auth", "token": token }).to_string();
+            socket.send(auth.into()).await.map_err(|error| lost(&error))?;
+        }
+        let silent_at = self.heard_at + SILENCE;
+        let wake_at = self.renew_at.map_or(silent_at, |at| at.min(silent_at));
+        let Ok(message) = timeout_at(wake_at, socket.next()).await else {
+            if wake_at < silent_at {
+                return Ok(None);
+            }
             if std::mem::replace(&mut self.has_asked, true) {
                 return Err(lost(&"it has gone silent"));
             }
@@ -204,7 +219,7 @@ impl Feed {
         }
     }
 
-    async fn connect(&self) -> Result<Socket, ClientError> {
+    async fn connect(&self, token: Option<&str>) -> Result<Socket, ClientError> {
         let (client, Subscription { keys, after }) = (&self.client, &self.subscription);
         let mut url = http::below(&client.base, ["ws"]);
         let _ = url.set_scheme(if url.scheme() == "https" { "wss" } else { "ws" });
@@ -213,7 +228,7 @@ impl Feed {
             .extend_pairs(after.iter().map(|after| ("after", after)));
         let mut request =
             url.as_str().into_client_request().map_err(|error| client.unreachable(error))?;
-        if let Some(token) = client.current_token().await? {
+        if let Some(token) = token {
             let malformed =
                 |_| ClientError::Refused { status: 401, reason: "the token is malformed".into() };
             request

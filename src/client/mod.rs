@@ -1,21 +1,21 @@
 //! A hub, as another program reaches it over HTTP.
 
+mod attachment;
 mod feed;
 pub(crate) mod http;
 mod publisher;
+mod renewal;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
 use url::Url;
 
 pub use feed::{Feed, Subscription, Update};
 
-use crate::event::{ATTACHED_TO, Event};
+use crate::event::Event;
 use crate::{BoxError, SetupError};
 
 const MOST_ANSWER_BYTES: usize = 64 << 20;
@@ -61,8 +61,18 @@ pub enum ClientError {
         reason: String,
     },
     /// A file could not be read, or a token could not be got.
-    #[error("{0}")]
-    Local(String),
+    #[error("{cause}")]
+    #[non_exhaustive]
+    Local {
+        /// What went wrong.
+        cause: String,
+    },
+}
+
+impl ClientError {
+    fn local(cause: String) -> Self {
+        Self::Local { cause }
+    }
 }
 
 impl Client {
@@ -79,7 +89,8 @@ impl Client {
         self.token_from(move || std::future::ready(Ok(token.clone())))
     }
 
-    /// Asks `source` for a token before each request and each connection, so that it can renew one.
+    /// Asks `source` for a token before each request and each connection. A feed asks again before
+    /// its token expires, and renews it with no gap.
     #[must_use]
     pub fn token_from<F>(self, source: impl Fn() -> F + Send + Sync + 'static) -> Self
     where
@@ -107,32 +118,6 @@ impl Client {
     /// With connections of its own, which no other runtime has to drive.
     pub(crate) fn detached(self) -> Result<Self, SetupError> {
         Ok(Self { http: http::client()?, ..self })
-    }
-
-    pub(crate) async fn attach(
-        &self,
-        run: &str,
-        file: &Path,
-        repo: &str,
-        path: &str,
-    ) -> Result<(), ClientError> {
-        let unreadable =
-            |error| ClientError::Local(format!("cannot read {}: {error}", file.display()));
-        let content = tokio::fs::File::open(file).await.map_err(unreadable)?;
-        let encoded = |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
-        if path.split('/').any(|part| ["", ".", ".."].contains(&part)) {
-            return Err(ClientError::Local(format!(
-                "{path:?} is not a file's path in a repository"
-            )));
-        }
-        let parts: Vec<_> = [repo].into_iter().chain(path.split('/')).map(encoded).collect();
-        let mut url = http::below(&self.base, ["artifactory"]);
-        url.set_path(&format!("{}/{};{ATTACHED_TO}={}", url.path(), parts.join("/"), encoded(run)));
-        let body = reqwest::Body::wrap_stream(tokio_util::io::ReaderStream::with_capacity(
-            content,
-            1 << 18,
-        ));
-        self.answer::<serde::de::IgnoredAny>(self.http.put(url).body(body)).await.map(drop)
     }
 
     pub(crate) fn request(
@@ -175,7 +160,7 @@ impl Client {
         let Some(source) = &self.token else { return Ok(None) };
         let token = source()
             .await
-            .map_err(|error| ClientError::Local(format!("cannot get a token: {error}")))?;
+            .map_err(|error| ClientError::local(format!("cannot get a token: {error}")))?;
         Ok(Some(token.trim().into()))
     }
 

@@ -31,6 +31,8 @@ pub(crate) struct Course {
     /// The times of this attempt's first and latest events, in microseconds.
     first: i64,
     latest: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    latest_progress: Option<i64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     earlier: Vec<(i64, u32)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -60,8 +62,9 @@ impl Phase {
         }
     }
 
-    pub(crate) fn is_open(self) -> bool {
-        self.state() == TrainState::InProgress
+    /// A run that is presumed lost may only be cut off.
+    pub(crate) fn may_be_alive(self) -> bool {
+        !matches!(self, Self::Ended(_))
     }
 }
 
@@ -100,6 +103,7 @@ impl Course {
             started: false,
             first: 0,
             latest: 0,
+            latest_progress: None,
             earlier: Vec::new(),
             tags: None,
             parent: None,
@@ -118,6 +122,10 @@ impl Course {
                     self.earlier.remove(0);
                 }
                 self.earlier.push((self.metadata_id, self.attempt));
+                if self.is_foreign(event) {
+                    (self.parent, self.traceparent, self.unlisted) = (None, None, false);
+                    self.tags = event.tags.clone().or(self.tags.take());
+                }
                 self.open(event);
                 Placement::Opens
             }
@@ -128,27 +136,41 @@ impl Course {
             }
             Belongs::Earlier(attempt) => {
                 event.attempt = Some(attempt);
-                let given = event.metadata_id();
+                let (given, own_tags) = (event.metadata_id(), event.tags.take());
                 self.stamp(event);
                 (event.attempt, event.metadata_id) = (Some(attempt), Some(given));
+                event.tags = own_tags.or(event.tags.take());
                 Placement::Stale
             }
         }
     }
 
+    /// Whoever has claimed the id under other tags, or another train, must not be shown this event.
+    fn is_foreign(&self, event: &Event) -> bool {
+        let is_start = event.kind == EventType::Started;
+        let includes = |all: &Tags, some: &Tags| some.iter().all(|(k, v)| all.get(k) == Some(v));
+        let is_retagged = event.tags.as_ref().zip(self.tags.as_ref()).is_some_and(|(new, old)| {
+            new != old && (is_start || !includes(new, old) && !includes(old, new))
+        });
+        is_retagged
+            || (is_start || event.kind.is_outcome()) && self.train != stable_hash(&event.train, b"")
+    }
+
     fn belongs(&self, event: &Event) -> Belongs {
         let at = event.timestamp.micros();
         let is_start = event.kind == EventType::Started;
-        // Whoever has claimed the id under other tags, or another train, must not be shown this run.
-        let is_retagged = event.tags.is_some() && self.tags.is_some() && event.tags != self.tags;
-        if is_start
-            && (is_retagged || self.train != stable_hash(&event.train, b""))
-            && self.earlier.iter().all(|(id, _)| event.metadata_id != Some(*id))
-        {
-            return Belongs::Next;
+        let known = self.earlier.iter().find(|(id, _)| event.metadata_id == Some(*id));
+        if self.is_foreign(event) {
+            return match known.map(|&(_, attempt)| attempt) {
+                Some(attempt) if at < self.first => Belongs::Earlier(attempt),
+                None if at < self.first && !is_start && self.attempt > 1 => {
+                    Belongs::Earlier(self.attempt - 1)
+                }
+                _ => Belongs::Next,
+            };
         }
-        if let Some(id) = event.metadata_id.filter(|&id| id != self.metadata_id) {
-            if let Some(&(_, attempt)) = self.earlier.iter().find(|(known, _)| *known == id) {
+        if event.metadata_id.is_some_and(|id| id != self.metadata_id) {
+            if let Some(&(_, attempt)) = known {
                 return Belongs::Earlier(attempt);
             }
             let unnamed = self.metadata_id == derived_metadata_id(&event.run, self.attempt);
@@ -183,7 +205,7 @@ impl Course {
         self.attempt = event.attempt().max(self.attempt.saturating_add(1));
         self.metadata_id =
             event.metadata_id.unwrap_or_else(|| derived_metadata_id(&event.run, self.attempt));
-        (self.phase, self.started) = (Phase::Running, false);
+        (self.phase, self.started, self.latest_progress) = (Phase::Running, false, None);
         self.train = stable_hash(&event.train, b"");
         (self.first, self.latest) = (event.timestamp.micros(), event.timestamp.micros());
         if event.kind == EventType::Started {
@@ -195,15 +217,18 @@ impl Course {
     }
 
     fn advance(&mut self, event: &mut Event) -> Placement {
-        let running = self.phase == Phase::Running;
+        let (running, at) = (self.phase == Phase::Running, event.timestamp.micros());
         let placement = match event.kind {
             EventType::Started if self.started => Placement::Stale,
             EventType::Started => {
                 self.started = true;
-                self.first = self.first.min(event.timestamp.micros());
+                self.first = self.first.min(at);
                 if running { Placement::Continues } else { Placement::LateStart }
             }
-            EventType::Progress if running => Placement::Continues,
+            EventType::Progress if running && Some(at) >= self.latest_progress => {
+                self.latest_progress = Some(at);
+                Placement::Continues
+            }
             EventType::Retrying if running => {
                 self.phase = Phase::Retrying;
                 Placement::Continues
@@ -220,7 +245,7 @@ impl Course {
             _ => Placement::Stale,
         };
         if placement != Placement::Stale {
-            self.latest = self.latest.max(event.timestamp.micros());
+            self.latest = self.latest.max(at);
             self.metadata_id = event.metadata_id.unwrap_or(self.metadata_id);
             self.tags = self.tags.take().or_else(|| event.tags.clone());
             self.parent = self.parent.take().or_else(|| event.parent.clone());

@@ -54,7 +54,7 @@ impl EventType {
     }
 
     pub(crate) fn is_about_repository(self) -> bool {
-        self >= Self::ArtifactCreated
+        (Self::ArtifactCreated..=Self::RepositoryDeleted).contains(&self)
     }
 
     pub(crate) fn state(self) -> TrainState {

@@ -12,13 +12,29 @@ use crate::queue::{Rank, Sheddable};
 #[derive(Clone, Debug)]
 pub(crate) enum Message {
     Event(Arc<Event>),
-    Heartbeat(Arc<[Text]>),
+    Heartbeat {
+        runs: Arc<[Text]>,
+        /// For a run whose start, with its lease, was lost.
+        lease_seconds: Option<f64>,
+    },
     Log(Arc<LogLine>),
     Manifest(Arc<Manifest>),
     CancelRequested(Text),
 }
 
 impl Message {
+    /// Changes nothing, and so can ask whether anyone listens.
+    pub(crate) fn empty_heartbeat() -> Self {
+        Self::Heartbeat { runs: Arc::new([]), lease_seconds: None }
+    }
+
+    pub(crate) fn lease_seconds(&self) -> Option<f64> {
+        match self {
+            Self::Heartbeat { lease_seconds, .. } => *lease_seconds,
+            _ => None,
+        }
+    }
+
     pub(crate) fn event(&self) -> Option<&Arc<Event>> {
         match self {
             Self::Event(event) => Some(event),
@@ -30,7 +46,7 @@ impl Message {
     pub(crate) fn is_worth_broadcasting_once_recorded(&self) -> bool {
         match self {
             Self::Event(event) => !event.unlisted,
-            Self::Heartbeat(_) | Self::CancelRequested(_) => true,
+            Self::Heartbeat { .. } | Self::CancelRequested(_) => true,
             Self::Log(_) | Self::Manifest(_) => false,
         }
     }
@@ -185,14 +201,16 @@ impl Sheddable for Message {
         match self {
             Self::Event(event) => event.rank(),
             Self::Log(_) => Rank::Step,
-            Self::Heartbeat(_) | Self::Manifest(_) | Self::CancelRequested(_) => Rank::Lifecycle,
+            Self::Heartbeat { .. } | Self::Manifest(_) | Self::CancelRequested(_) => {
+                Rank::Lifecycle
+            }
         }
     }
 
     fn bytes(&self) -> usize {
         match self {
             Self::Event(event) => event.weight(),
-            Self::Heartbeat(runs) => runs.iter().map(|run| run.len() + 32).sum(),
+            Self::Heartbeat { runs, .. } => runs.iter().map(|run| run.len() + 32).sum(),
             Self::Log(line) => size_of::<LogLine>() + line.run.len() + line.message.len(),
             Self::Manifest(manifest) => manifest.weight(),
             Self::CancelRequested(run) => run.len() + 32,

@@ -108,18 +108,22 @@ impl Junction {
         Self { answer: None, confidence: None, decider: None, ..self.clone() }
     }
 
+    /// The short texts besides the name, each with the name of its field.
+    pub(super) fn labels(&self) -> [(&'static str, &Option<Text>); 7] {
+        [
+            ("junction.kind", &self.kind),
+            ("junction.failureException", &self.failure_exception),
+            ("junction.failureClass", &self.failure_class),
+            ("junction.questionKey", &self.question_key),
+            ("junction.decider", &self.decider),
+            ("junction.nodeId", &self.node_id),
+            ("junction.branchPath", &self.branch_path),
+        ]
+    }
+
     pub(super) fn weight(&self) -> usize {
-        let optional = [
-            &self.kind,
-            &self.failure_exception,
-            &self.failure_class,
-            &self.question_key,
-            &self.answer,
-            &self.decider,
-            &self.node_id,
-            &self.branch_path,
-        ];
-        size_of::<Self>() + self.name.len() + total_length(optional)
+        let labels = total_length(self.labels().map(|(_, label)| label));
+        size_of::<Self>() + self.name.len() + labels + total_length([&self.answer])
     }
 }
 

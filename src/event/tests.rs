@@ -36,7 +36,8 @@ mod course {
         } else {
             prop_assert_eq!(after.attempt, before.attempt);
             prop_assert!(after.phase != Phase::Running || before.phase == Phase::Running);
-            prop_assert!(!after.phase.is_open() || before.phase.is_open());
+            let is_open = |phase: Phase| phase.state() == crate::TrainState::InProgress;
+            prop_assert!(!is_open(after.phase) || is_open(before.phase));
             if let Phase::Ended(_) = before.phase {
                 prop_assert_eq!(after.phase, before.phase);
                 prop_assert!(!placement.is_news() || event.kind.is_step());

@@ -182,6 +182,8 @@ pub(crate) fn append_json(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) 
 enum Service<'a> {
     Heartbeat {
         runs: &'a [Text],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        lease_seconds: Option<f64>,
         instance_id: &'a str,
     },
     Log {
@@ -218,7 +220,9 @@ impl Message {
                 }
                 return append_json(out, &written);
             }
-            Self::Heartbeat(runs) => Service::Heartbeat { runs, instance_id },
+            Self::Heartbeat { runs, lease_seconds } => {
+                Service::Heartbeat { runs, lease_seconds: *lease_seconds, instance_id }
+            }
             Self::Log(line) => Service::Log {
                 event_id: &line.id,
                 external_id: &line.run,

@@ -8,6 +8,7 @@ use super::connection::{Stance, SubscriptionKey};
 use super::form::Frame;
 use super::shard::Shard;
 use super::{CloseReason, Delivery, FeedPage, Notice};
+use crate::event::EventType;
 use crate::event::cursor::{After, Cursor};
 use crate::queue::{Capacity, Sheddable};
 
@@ -73,8 +74,14 @@ impl Shard {
     fn dispatch(&mut self, delivery: &Arc<Delivery>) {
         let (mut found, mut lagging) = (std::mem::take(&mut self.found), Vec::new());
         self.audiences.find(&delivery.event, delivery.cursor.is_some(), &mut found);
+        let is_live_start = delivery.event.kind == EventType::Started && delivery.cursor.is_none();
         for audience in found.iter().map(|&index| &self.audiences[index]) {
-            let Some(frame) = audience.frame(delivery) else { continue };
+            let frame = audience.frame(delivery);
+            // A start that is filtered out still says that the run's next outcome is news.
+            let is_watched_start = is_live_start && !audience.interest.filter.runs.is_empty();
+            if frame.is_none() && !is_watched_start {
+                continue;
+            }
             for &key in &audience.members {
                 let subscription = &mut self.subscriptions[key];
                 let to = subscription.connection;
@@ -100,11 +107,9 @@ impl Shard {
                     }
                     _ => continue,
                 }
-                self.output.enqueue(
-                    to,
-                    connection,
-                    Parcel { frame: frame.clone(), subscription: key },
-                );
+                if let Some(frame) = frame.clone() {
+                    self.output.enqueue(to, connection, Parcel { frame, subscription: key });
+                }
             }
         }
         self.found = found;

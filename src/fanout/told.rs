@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Delivery;
 use crate::event::{Event, EventType, Text, Timestamp};
@@ -26,11 +26,12 @@ pub(super) struct Told {
 #[derive(Default)]
 struct Mark {
     attempt: u32,
+    metadata_id: Option<i64>,
     latest: Timestamp,
     progress: Option<Timestamp>,
     has_start: bool,
     ending: Option<Ending>,
-    ids: Vec<Text>,
+    ids: HashSet<Text>,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -60,13 +61,14 @@ impl Told {
 
     /// Whether the event is news to the subscription, which is then taken to have got it.
     pub(super) fn admit(&mut self, event: &Event, is_snapshot: bool) -> bool {
-        if let Some(mark) = self.runs.get_mut(&event.run) {
-            return mark.admit(event, is_snapshot || self.snapshot_ended.is_none());
+        let is_early = self.snapshot_ended.is_none();
+        let has_room = is_snapshot || is_early && self.runs.len() < MOST_RUNS;
+        if has_room {
+            self.runs.entry(event.run.clone()).or_default();
         }
-        if is_snapshot || self.snapshot_ended.is_none() && self.runs.len() < MOST_RUNS {
-            self.runs.entry(event.run.clone()).or_default().admit(event, true);
-        }
-        true
+        self.runs.get_mut(&event.run).is_none_or(|mark| {
+            mark.admit(event, is_snapshot || is_early && mark.ids.len() < MOST_IDS)
+        })
     }
 
     pub(super) fn end_snapshot(&mut self, now: Instant) {
@@ -79,6 +81,7 @@ impl Told {
         let Some(ended) = self.snapshot_ended else { return false };
         if now - ended > OVERLAP {
             self.runs.retain(|_, mark| names_runs && mark.ending.is_some());
+            self.runs.values_mut().for_each(|mark| mark.ids = HashSet::default());
         }
         self.runs.is_empty()
     }
@@ -90,7 +93,8 @@ impl Mark {
             return false;
         }
         // A hub that has forgotten a run may number its next attempt too low.
-        let starts_again = event.kind == EventType::Started
+        let starts_again = (event.kind == EventType::Started
+            || event.metadata_id != self.metadata_id)
             && self.ending.is_some()
             && event.timestamp > self.latest;
         if event.attempt() > self.attempt || starts_again {
@@ -107,12 +111,12 @@ impl Mark {
         };
         if is_news {
             self.ending = ending_of(event).or(self.ending);
-            self.latest = self.latest.max(event.timestamp);
+            (self.latest, self.metadata_id) = (self.latest.max(event.timestamp), event.metadata_id);
             if event.kind == EventType::Progress && may_come_again {
                 self.progress = Some(event.timestamp);
             }
-            if may_come_again && self.ids.len() < MOST_IDS {
-                self.ids.push(event.id.clone());
+            if may_come_again {
+                self.ids.insert(event.id.clone());
             }
         }
         is_news

@@ -90,7 +90,7 @@ impl Federation {
             true => drop(settings.federation.get_or_insert_with(random_id)),
             false if settings.members.len() > 1 => {
                 return Err(Fault::Invalid(
-                    "take the other `members` out before `rclass` becomes local".into(),
+                    "take this one out of `members` at another site, before its `rclass` becomes local".into(),
                 ));
             }
             false if others_named => {

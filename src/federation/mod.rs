@@ -114,7 +114,7 @@ fn author(repository: &Repository, tx: &Transaction, by: Option<&Text>) -> Autho
 
 impl Federation {
     pub(crate) async fn open(store: Store, setup: Setup) -> Result<Arc<Self>, SetupError> {
-        let site = store.site().await.map_err(|error| SetupError::Record(error.to_string()))?;
+        let site = store.site().await.map_err(SetupError::record)?;
         let (artifacts, data_dir) = (setup.artifacts.clone(), setup.data_dir.clone());
         let open = tokio::task::spawn_blocking(move || {
             Ok::<_, SetupError>((

@@ -296,7 +296,12 @@ impl Sender {
         let reasons: HashMap<_, _> = reply.rejected.iter().map(|it| (&it.path, it)).collect();
         for path in letter.changes.iter().map(|item| &item.path).filter(|_| reply.takes_files) {
             let pause = match reasons.get(path) {
-                Some(Rejection { waits: true, .. }) => options.retry_pause,
+                Some(Rejection { waits: true, reason, .. }) => {
+                    if tx.note_waiting(self.id, path, reason).await? {
+                        tracing::warn!(member = &*link.url, ?path, ?reason, "a change must wait");
+                    }
+                    options.retry_pause
+                }
                 Some(Rejection { reason, .. }) => options.pause_after(
                     tx.reject((self.id, revision), path, reason, options.max_retries.into())
                         .await?,

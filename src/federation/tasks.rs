@@ -51,11 +51,15 @@ impl Federation {
     }
 
     async fn work_task(self: Arc<Self>, claim: Claim, attempts: i64) -> Claim {
-        if let Err(setback) = self.fetch(claim.clone()).await
-            && self.postpone(&claim, attempts, setback).await.is_err()
-        {
-            tokio::time::sleep(self.setup.options.pause_for_outage()).await;
-        }
+        let Err(setback) = self.fetch(claim.clone()).await else { return claim };
+        let (options, cause) = (&self.setup.options, setback.cause);
+        let rest = match self.postpone(&claim, attempts, setback).await {
+            Err(_) => options.pause_for_outage(),
+            // Holding the place keeps a long list of tasks from committing without a break.
+            Ok(()) if cause == Cause::Outage => options.retry_pause / 2,
+            Ok(()) => Duration::ZERO,
+        };
+        tokio::time::sleep(rest).await;
         claim
     }
 

@@ -88,7 +88,7 @@ impl Core {
         handlers: Vec<Handler>,
     ) -> Result<Arc<Self>, SetupError> {
         let appended = store.appended();
-        let bounds = store.bounds().await.map_err(|error| SetupError::Record(error.to_string()))?;
+        let bounds = store.bounds().await.map_err(SetupError::record)?;
         let cancellations = broadcast::Sender::new(4096);
         let writer =
             Writer::new(store.clone(), options.queue, options.lease, cancellations.clone());
@@ -163,6 +163,8 @@ impl Core {
         messages: Vec<Message>,
         grant: Arc<Grant>,
     ) -> Result<Accepted, Refusal> {
+        let stop = self.stop.clone();
+        let lease_seconds = messages.iter().filter_map(Message::lease_seconds).reduce(f64::max);
         let work = async move {
             let accepted = self.writer.request(messages, grant).await?;
             for entry in accepted.entries.iter().filter(|entry| entry.is_news) {
@@ -170,12 +172,17 @@ impl Core {
                 self.put_on_bus(Message::Event(entry.event.clone()));
             }
             if !accepted.renewed.is_empty() {
-                self.put_on_bus(Message::Heartbeat(accepted.renewed.as_slice().into()));
+                let runs = accepted.renewed.as_slice().into();
+                self.put_on_bus(Message::Heartbeat { runs, lease_seconds });
             }
             Ok(accepted)
         };
-        let stopped = |_| StoreError::Unavailable("the hub is stopping".into());
-        tokio::spawn(work).await.map_err(stopped)?
+        let stopped = || StoreError::Unavailable("the hub is stopping".into());
+        tokio::spawn(stop.run_until_cancelled_owned(work))
+            .await
+            .ok()
+            .flatten()
+            .ok_or_else(stopped)?
     }
 
     pub(crate) async fn cancel(
@@ -222,6 +229,10 @@ impl Core {
 
     /// Writes and sends what is queued, and ends the hub's tasks.
     pub(crate) async fn flush_and_stop(&self) {
+        // First, so that nothing is heard and then left unrecorded.
+        if let Some(bus) = &self.bus {
+            self.stop.run_until_cancelled(bus.reception.leave()).await;
+        }
         let sent = async {
             // The record has it all, so a bus that is down is not waited for.
             if let Some(bus) = self.bus.as_ref().filter(|bus| !bus.sender.is_failing()) {
@@ -265,7 +276,11 @@ impl Outlet for Core {
     }
 
     fn commit(&self, event: &Arc<Event>) -> Option<Receipt> {
-        self.writer.commit(event.clone()).filter(|_| !self.stop.is_cancelled())
+        if self.stop.is_cancelled() {
+            tracing::warn!(run = ?event.run, "the hub has stopped, so this run is not reported");
+            return None;
+        }
+        self.writer.commit(event.clone())
     }
 
     fn broadcast(&self, event: Arc<Event>, is_recorded: bool) {

@@ -80,15 +80,16 @@ impl Store {
         grant: &Grant,
     ) -> Result<Cancellation, StoreError> {
         let mut tx = self.begin().await?;
-        let update = "UPDATE runs AS r SET cancel_requested =
-            CASE WHEN ended_at IS NULL THEN 1 ELSE cancel_requested END WHERE r.external_id = ?";
-        let update = sql!(update, run).then(visible_to(grant)).with("RETURNING ended_at", []);
-        let ended_at = tx.connection.first(update, |row| row.get::<Option<i64>>(0)).await?;
-        tx.commit().await?;
-        Ok(match ended_at {
-            Some(None) => Cancellation::Requested,
-            Some(Some(_)) => Cancellation::AlreadyEnded,
+        let select = RunRow::select().with("FROM runs r WHERE r.external_id = ?", [run.into()]);
+        let answer = match tx.connection.first(select.then(visible_to(grant)), RunRow::read).await?
+        {
+            Some(row) if row.course.phase.may_be_alive() => {
+                let update = sql!("UPDATE runs SET cancel_requested = 1 WHERE id = ?", row.id);
+                tx.connection.execute(update).await.map(|()| Cancellation::Requested)?
+            }
+            Some(_) => Cancellation::AlreadyEnded,
             None => Cancellation::NoSuchRun,
-        })
+        };
+        tx.commit().await.map(|()| answer)
     }
 }

@@ -101,6 +101,11 @@ impl Ledger {
         if placement == Placement::Stale && is_worthless {
             return None;
         }
+        // A request to stop was meant for whoever had the id then.
+        let is_retagged = stored_tags.is_some() && stored_tags != row.course.tags;
+        if placement == Placement::Opens && (is_retagged || row.train != event.train) {
+            row.cancel_requested = false;
+        }
         row.note(&event, placement, position, tx.now);
         self.changed.entry(event.run.clone()).or_insert(stored_tags);
         self.seen.insert(identity, tx.now);

@@ -45,7 +45,7 @@ impl Store {
             match store.migrate().await {
                 Ok(()) => return Ok(store),
                 Err(StoreError::Unavailable(_)) if began.elapsed() < PATIENCE => {}
-                Err(error) => return Err(SetupError::Record(error.to_string())),
+                Err(error) => return Err(SetupError::record(error)),
             }
             tokio::time::sleep(pauses.next()).await;
         }
@@ -59,7 +59,7 @@ impl Store {
             None => return Ok(0),
         };
         let version = async { usable_version(&mut store.read().await?).await };
-        version.await.map_err(|error| SetupError::Record(error.to_string()))
+        version.await.map_err(SetupError::record)
     }
 
     async fn migrate(&self) -> Result<(), StoreError> {

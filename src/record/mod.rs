@@ -8,6 +8,7 @@
 mod connect;
 #[cfg(feature = "hub")]
 mod ending;
+mod leases;
 mod ledger;
 pub(crate) mod log;
 #[cfg(feature = "hub")]

@@ -1,4 +1,4 @@
-//! Forgetting what is old, a little at a time. An open run keeps all that it has.
+//! Forgetting what is old, a little at a time. An open run keeps all of its current attempt.
 
 use std::time::Duration;
 
@@ -37,6 +37,14 @@ async fn advance_horizon(tx: &mut Transaction, cutoff: i64) -> Result<bool, Stor
                 first,
                 last
             ),
+            // An id that is used again and again never expires as a whole.
+            sql!(
+                "DELETE FROM events WHERE pos BETWEEN ? AND ? AND EXISTS (SELECT 1 FROM runs r
+                 WHERE r.id = events.run_id + 0 AND r.start_pos > events.pos
+                 AND events.pos NOT IN (COALESCE(r.end_pos, 0), COALESCE(r.progress_pos, 0)))",
+                first,
+                last
+            ),
         ];
         tx.connection.execute_all(statements).await?;
     }
@@ -69,12 +77,14 @@ async fn purge_runs(tx: &mut Transaction) -> Result<bool, StoreError> {
     Ok(true)
 }
 
-/// The lines of runs that never had an event. They are looked for among the oldest lines only.
+/// The lines of earlier attempts, and of runs that never had an event. They are looked for among
+/// the oldest lines only.
 async fn purge_stray_logs(tx: &mut Transaction, cutoff: i64) -> Result<bool, StoreError> {
     let delete = "DELETE FROM logs WHERE id IN (SELECT id FROM
         (SELECT id, external_id, recorded_at FROM logs ORDER BY id LIMIT 50000) AS oldest
         WHERE recorded_at < ?
-        AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.external_id = oldest.external_id)";
+        AND NOT EXISTS (SELECT 1 FROM runs r JOIN events e ON e.pos = r.start_pos
+            WHERE r.external_id = oldest.external_id AND e.recorded_at <= oldest.recorded_at)";
     delete_some(tx, sql!(delete, cutoff)).await
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::runs::RunRow;
+use super::runs::{PAGE_BYTES, RunRow};
 use super::sql::{Row, sql};
 pub(crate) use super::write::StoredLine;
 use super::{Listing, Store, StoreError};
@@ -126,13 +126,19 @@ impl Store {
             select = select.with("AND train IN", []).list(trains);
         }
         let select = select.with("ORDER BY train LIMIT ?", [(limit + 1).into()]);
-        let read = |row: &Row| Ok(serde_json::from_str::<Manifest>(row.text(0)?)?);
-        let mut items = self.read().await?.all(select, read).await?;
-        items.retain(|manifest| grant.covers_train(&manifest.train_name));
-        let has_more = items.len() > limit;
-        items.truncate(limit);
-        let next = items.last().filter(|_| has_more).map(|last| last.train_name.clone());
-        Ok(Listing { items, next })
+        let (mut page, mut bytes) = (Listing { items: Vec::<Manifest>::new(), next: None }, 0);
+        let mut connection = self.read().await?;
+        let scan = connection.scan(select, |row| {
+            if page.items.len() == limit || bytes > PAGE_BYTES {
+                page.next = page.items.last().map(|last| last.train_name.clone());
+                return Ok(false);
+            }
+            bytes += row.text(0)?.len();
+            let manifest: Manifest = row.json(0)?;
+            page.items.extend(grant.covers_train(&manifest.train_name).then_some(manifest));
+            Ok(true)
+        });
+        scan.await.map(|()| page)
     }
 }
 

@@ -12,8 +12,8 @@ use crate::event::grant::Grant;
 use crate::event::read::read_stored;
 use crate::event::{Event, Json, Text, TrainState};
 
-/// A page ends with the run that takes it past this.
-const PAGE_BYTES: usize = 4 << 20;
+/// A page ends with the item that takes it past this.
+pub(super) const PAGE_BYTES: usize = 4 << 20;
 
 /// The values of one field are alternatives, and every field that has any must match.
 #[derive(Clone, Default)]

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::leases::renew_leases;
 use super::ledger::Ledger;
 use super::log::Entry;
-use super::narrowing::covered_by;
 use super::sql::{Param, Sql, sql};
 use super::{Store, StoreError, Transaction};
 use crate::event::course::Course;
@@ -63,7 +63,6 @@ fn identify(message: &Message) -> Option<(&Text, Identity)> {
 }
 
 impl Store {
-    /// A heartbeat gives `default_lease_ms` to a run whose start, with its lease, was lost.
     pub(super) async fn write(
         &self,
         submissions: &[Submission<'_>],
@@ -139,7 +138,8 @@ impl Batch {
                         identity,
                         is_owed,
                     ));
-                    let row = self.ledger.runs.get(run).filter(|row| row.course.phase.is_open());
+                    let row =
+                        self.ledger.runs.get(run).filter(|row| row.course.phase.may_be_alive());
                     accepted
                         .cancel
                         .extend(row.filter(|row| row.cancel_requested).map(|_| run.clone()));
@@ -233,35 +233,4 @@ impl Batch {
             statements.chain(Sql::for_rows(insert, std::mem::take(&mut self.lines), ""));
         self.tx.connection.execute_all(statements).await
     }
-}
-
-async fn renew_leases(
-    tx: &mut Transaction,
-    submission: &Submission<'_>,
-    default_lease_ms: i64,
-    accepted: &mut Accepted,
-) -> Result<(), StoreError> {
-    let named: foldhash::HashSet<&Text> = (submission.messages.iter())
-        .flat_map(|message| if let Message::Heartbeat(runs) = message { &runs[..] } else { &[] })
-        .collect();
-    let update = sql!(
-        "UPDATE runs AS r SET seen_at = ?,
-             lease_ms = CASE WHEN lease_ms = 0 AND end_pos IS NULL THEN ? ELSE lease_ms END
-         WHERE r.ended_at IS NULL AND r.external_id IN",
-        tx.now,
-        default_lease_ms,
-    );
-    let tail = submission.grant.map(covered_by).unwrap_or_default();
-    let tail = tail.with("RETURNING external_id, cancel_requested", []);
-    for sql in Sql::for_lists(update, named.into_iter().map(Param::from).collect(), tail) {
-        let rows =
-            tx.connection.all(sql, |row| Ok((Text::from(row.text(0)?), row.flag(1)?))).await?;
-        for (run, is_asked_to_stop) in rows {
-            accepted.cancel.extend(is_asked_to_stop.then(|| run.clone()));
-            accepted.renewed.push(run);
-        }
-    }
-    accepted.cancel.sort_unstable();
-    accepted.cancel.dedup();
-    Ok(())
 }

@@ -122,13 +122,13 @@ impl Repository {
     }
 
     /// Whether this member decides between a folder and a file that `maker` made: the maker does,
-    /// unless it cannot hear of the folder.
+    /// unless it cannot hear of the folder, or cannot tell what it has decided.
     pub(crate) fn judges_for(&self, maker: &str) -> bool {
         *self.url == *maker
             || self
                 .settings
                 .member(maker)
-                .is_none_or(|it| !it.enabled || it.mode == Mode::Transmitter)
+                .is_none_or(|it| !it.enabled || it.mode != Mode::Bidirectional)
     }
 
     /// Takes another member's settings if they are newer. One that they leave out stands alone.
@@ -136,11 +136,21 @@ impl Repository {
         if settings.version <= self.settings.version || self.left.is_some() {
             return false;
         }
-        let own = self.settings.member(&self.url).cloned();
-        self.settings = settings.clone();
+        let before = std::mem::replace(&mut self.settings, settings.clone());
         if settings.member(&self.url).is_none() {
             let alone = |own| Member { mode: Mode::default(), enabled: true, ..own };
-            self.settings.members = own.map(alone).into_iter().collect();
+            self.settings.members =
+                before.member(&self.url).cloned().map(alone).into_iter().collect();
+        } else if settings.federation != before.federation {
+            // Two federations have met, and neither knew all of the other's members.
+            let unknown =
+                before.members.into_iter().filter(|it| settings.member(&it.url).is_none());
+            self.settings
+                .members
+                .extend(unknown.take(MOST_MEMBERS.saturating_sub(settings.members.len())));
+            if self.settings != *settings {
+                self.settings.version = settings.version.next(0, &self.url);
+            }
         }
         true
     }

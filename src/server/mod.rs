@@ -75,6 +75,7 @@ impl App {
             .fold(Router::new(), |router, route| router.route(route.path, route.guarded(self)))
             .fallback(unknown)
             .method_not_allowed_fallback(wrong_method)
+            .layer(axum::middleware::from_fn(sse::refuse_for_now))
             // It mirrors any origin, since the layer below has refused the foreign ones.
             .layer(CorsLayer::very_permissive().max_age(Duration::from_secs(600)))
             .layer(axum::middleware::from_fn_with_state(self.clone(), access::site::check))

@@ -7,6 +7,8 @@ use std::task::{Context, Poll, ready};
 
 use axum::body::Body;
 use axum::extract::{Request, State};
+use axum::http::header::ACCEPT;
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -24,6 +26,13 @@ use crate::fanout::{
 
 /// How many writes may be on their way to the socket before it counts as blocked.
 const WRITES_AHEAD: usize = 2;
+const RETRY: &str = "retry: 1000\n\n";
+const HEADERS: [(&str, &str); 3] = [
+    ("content-type", "text/event-stream"),
+    ("cache-control", "no-cache, no-transform"),
+    // nginx buffers a response unless it is told not to.
+    ("x-accel-buffering", "no"),
+];
 
 static STREAM: LazyLock<Arc<Stream>> = LazyLock::new(|| Arc::new(Stream("sse".into())));
 
@@ -72,7 +81,7 @@ pub(super) async fn open(
     query.add("after", last_id.map(|id| String::from_utf8_lossy(id.as_bytes())));
     let wanted = query.wanted(&app.core.options.reading)?;
     let (pass, seat) = match upgrade::admit(&app, &request) {
-        // EventSource gives up for good on any status but 200, and tries again after an end.
+        // The engine says `restarting`, and ends the stream.
         Err(_) if app.core.is_stopping() => (None, None),
         admitted => admitted?,
     };
@@ -82,7 +91,7 @@ pub(super) async fn open(
     let (dialect, protocol) = (Dialect::Sse, STREAM.clone());
     let newcomer = Newcomer { io, unread: Vec::new(), place: None, dialect, protocol, pass, seat };
     let opened = |link: &mut Link| {
-        link.send("retry: 1000\n\n");
+        link.send(RETRY);
         let _ = link.subscribe(None, wanted, STREAM.clone());
     };
     app.core.engine.attach(newcomer, opened).await;
@@ -90,13 +99,22 @@ pub(super) async fn open(
         let _kept: &oneshot::Sender<()> = &is_read;
         written.poll_recv(cx).map(|bytes| bytes.map(Ok::<_, io::Error>))
     });
-    let headers = [
-        ("content-type", "text/event-stream"),
-        ("cache-control", "no-cache, no-transform"),
-        // nginx buffers a response unless it is told not to.
-        ("x-accel-buffering", "no"),
-    ];
-    Ok((headers, Body::from_stream(body)).into_response())
+    Ok((HEADERS, Body::from_stream(body)).into_response())
+}
+
+/// EventSource gives up for good on any status but 200, and tries again after an end. So a
+/// refusal that will pass is sent to it as a stream of one notice.
+pub(super) async fn refuse_for_now(request: Request, next: Next) -> Response {
+    let is_event_source = request.uri().path() == "/sse"
+        && upgrade::lists(request.headers(), ACCEPT, "text/event-stream");
+    let response = next.run(request).await;
+    let (code, problem) = match response.extensions().get::<Problem>().filter(|_| is_event_source) {
+        Some(problem @ Problem { status: 429, .. }) => ("too_many_requests", problem),
+        Some(problem @ Problem { status: 503, .. }) => ("unavailable", problem),
+        _ => return response,
+    };
+    let notice = Notice::Error { code, message: &problem.detail };
+    (HEADERS, [RETRY, &message(None, &notice.to_json())].concat()).into_response()
 }
 
 struct Pipe {

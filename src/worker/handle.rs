@@ -83,6 +83,9 @@ impl RunHandle {
 
     /// Reports that this attempt failed and that the framework will try again, here or
     /// elsewhere. Start the next one with the same id and a higher [`attempt`](super::RunBuilder::attempt).
+    ///
+    /// The run has no lease meanwhile. If the pause is longer than the hub's `runs.stale_after`,
+    /// it is presumed `Stale` until the next attempt starts.
     pub async fn will_retry(self, failure: impl Into<Failure>) {
         let failure = failure.into().info();
         self.end(EventType::Retrying, None, Some(failure)).await;

@@ -174,7 +174,8 @@ impl Host {
             }
             let runs: Arc<[Text]> = host.open.iter().map(|open| open.0.clone()).collect();
             if !runs.is_empty() {
-                host.outlet.send(Message::Heartbeat(runs));
+                host.outlet
+                    .send(Message::Heartbeat { runs, lease_seconds: Some(lease.as_secs_f64()) });
             }
             if registered.elapsed() >= MANIFEST_INTERVAL {
                 registered = tokio::time::Instant::now();

@@ -198,8 +198,14 @@ impl Run {
     pub(super) fn spawn_hooks(&self, event: Arc<Event>) -> Option<tokio::task::JoinHandle<()>> {
         let (host, hooks) = (&self.0.host, self.0.hooks.clone());
         (!hooks.is_empty()).then(|| {
-            let runtime = tokio::runtime::Handle::try_current().unwrap_or(host.runtime.clone());
-            host.hook_tasks.spawn_on(async move { hooks.run(&event).await }, &runtime)
+            let (hooks, own) = (async move { hooks.run(&event).await }, host.runtime.clone());
+            match tokio::runtime::Handle::try_current() {
+                Ok(runtime) if runtime.id() != own.id() => {
+                    host.hook_tasks.spawn_on(hooks, &runtime)
+                }
+                // A plain thread's hook may block, and must not hold up the heartbeats.
+                _ => host.hook_tasks.spawn_blocking_on(move || own.block_on(hooks), &host.runtime),
+            }
         })
     }
 }

@@ -203,3 +203,16 @@ test('watch rejects when the token is refused, the signal aborts or the client c
   );
   assert.deepEqual(reasons, ['unauthorized', 'unauthorized', 'unauthorized', 'enough', 'closed']);
 });
+
+test('subscriptions that meet the rate limit are asked for again', async (t) => {
+  const [settings, options] = guarded;
+  const { page, hasSeen } = await openApplication(t, { ...settings, 'limits.requests_per_second': 2 }, options);
+  await page.evaluate(
+    (token) => {
+      window.client = new Trackside({ token });
+      for (const train of 'abcde') client.subscribe({ train }, handlers);
+    },
+    mintToken({ scope: 'subscribe', sub: 'ada' }),
+  );
+  await hasSeen(...Array(5).fill('subscribed'));
+});

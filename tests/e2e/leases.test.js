@@ -85,6 +85,25 @@ function defineTests(database) {
     }
   });
 
+  test("a run whose start was lost has its heartbeat's lease", async (t) => {
+    const hub = await startHub(t, { 'record.database': await database.create(t), 'runs.lease': '500ms' });
+    await hub.publish(event('Progress', 'a', { progress: { done: 1 } }));
+    await hub.publish({ eventType: 'Heartbeat', runs: ['a'], leaseSeconds: 600 });
+    await leaseLapsed(hub, 1);
+    assert.deepEqual(typesOf(await hub.recorded({ run: 'a' })), ['Progress']);
+  });
+
+  test('a run that is presumed lost can be cancelled, until its true outcome', async (t) => {
+    const hub = await startHub(t, { 'record.database': await database.create(t) });
+    const heartbeat = { eventType: 'Heartbeat', runs: ['a'] };
+    await hub.publish(event('Started', 'a', { leaseSeconds: 0.5 }));
+    await hub.runInState('a', 'Failed');
+    assert.equal((await hub.post('/v1/runs/a/cancel')).status, 202);
+    assert.deepEqual((await hub.publish(heartbeat)).cancel, ['a']);
+    await hub.publish(event('Cancelled', 'a'));
+    assert.deepEqual((await hub.publish(heartbeat)).cancel, []);
+  });
+
   test('a run without a lease goes stale, and one whose publisher sends heartbeats does not', async (t) => {
     const hub = await startHub(t, { 'record.database': await database.create(t), 'runs.stale_after': '4s' });
     const subscriber = await subscribe(t, 'websocket', hub);

@@ -120,6 +120,20 @@ describe('tail', () => {
     assert.equal(stderr, said);
   });
 
+  test('does not report success for a run whose outcome a closed pipe cut off', async (t) => {
+    for (const [eventType, code] of [
+      ['Started', 141],
+      ['Failed', 1],
+      ['Completed', 0],
+    ]) {
+      const id = uniqueName('run');
+      const tail = await startTail(t, '--run', id);
+      tail.process.stdout.destroy();
+      await hub.publish(event(eventType, id));
+      assert.equal((await tail.ended()).code, code);
+    }
+  });
+
   test("shows colours and a progress bar on a terminal, and none of a publisher's escape codes", async (t) => {
     const id = uniqueName('run');
     const command = `stty cols 100 rows 24; exec "${TRACKSIDE_BIN}" tail --run ${id}`;

@@ -1,6 +1,7 @@
 // The other end here is amqplib, speaking as Trax's source says that Trax does.
 import assert from 'node:assert/strict';
 import { createHmac, randomBytes, randomInt } from 'node:crypto';
+import { once } from 'node:events';
 import { after, test } from 'node:test';
 import amqp from 'amqplib';
 import { assertFields } from '../support/assertions.js';
@@ -55,6 +56,23 @@ function traxRun() {
   });
   return { id: fixed.externalId, message };
 }
+
+test("a quiet hub keeps its subscription past the broker's consumer_timeout", async (t) => {
+  const subscriber = await subscribe(t, 'websocket', hub);
+  const { id, message } = traxRun();
+  await send(message('Started', 'InProgress'));
+  await subscriber.event({ externalId: id });
+
+  // The broker's verdict on a later consumer, which acknowledges nothing, is the clock.
+  const idle = await connection.createChannel();
+  const { queue } = await idle.assertQueue('', { exclusive: true });
+  idle.sendToQueue(queue, Buffer.from('x'));
+  await idle.consume(queue, () => {});
+  assert.match((await once(idle, 'error'))[0].message, /timed out/);
+  await send(message('Completed', 'Completed'));
+  await subscriber.outcome(id);
+  assert.equal(await hub.metric('bus_reconnects_total'), 0);
+});
 
 test("a Trax run's four messages and its steps are one run, with no copies", async (t) => {
   const subscriber = await subscribe(t, 'websocket', hub);

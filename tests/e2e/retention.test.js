@@ -34,4 +34,18 @@ await onBothDatabases((database) => {
       assert.deepEqual(typesOf(subscriber.events), ['Started', 'JunctionStarted']);
     }
   });
+
+  test('retention forgets the earlier attempts of an id that stays in use', async (t) => {
+    const url = await database.create(t);
+    const hub = await startHub(t, { 'record.database': url, 'record.retention': '1s', 'federation.retention': '1s' });
+    const line = (message) => event('Log', 'nightly', { message });
+    await hub.publish(wholeRun('nightly'), line('first'));
+    const ended = Date.now();
+    await until('a later millisecond', () => Date.now() > ended + 1);
+    await hub.publish(event('Started', 'nightly'), line('second'));
+    const rows = 'SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM logs)';
+    await until('the first attempt to go', async () => (await database.sql(url, rows)) === '1|1');
+    assert.equal((await hub.runInState('nightly', 'InProgress')).attempt, 2);
+    assert.equal((await hub.read('/v1/runs/nightly/logs')).logs[0].message, 'second');
+  });
 });

@@ -185,6 +185,33 @@ describe('over time', { concurrency: true }, () => {
     });
   }
 
+  test('in a terminal, a piped command can prompt, and cancellation ends what it started', async (t) => {
+    const id = uniqueName('run');
+    const script = 'read word </dev/tty; sleep 100 & echo "$word $!."; wait';
+    const words = [TRACKSIDE_BIN, ...wrapping(id, script, ['--lease', '3s'])].map((word) => `'${word}'`);
+    // The shell stays, since its end would hang the terminal up and so end the rest.
+    const command = `true | ${words.join(' ')}; read word`;
+    const terminal = startChild(t, 'script', ['--quiet', '--command', command, '/dev/null'], {
+      env: { ...env, SHELL: '/bin/sh' },
+    });
+    terminal.process.stdin.write('typed\n');
+    await terminal.printed(/typed \d+\./);
+    await hub.runInState(id, 'InProgress');
+    await hub.post(`/v1/runs/${id}/cancel`);
+    await until('the grandchild to end', () => !isAlive(parseInt(/typed (\d+)/.exec(terminal.stdout)[1])));
+  });
+
+  test('SIGTERM ends an upload that hangs, and the run with it', async (t) => {
+    const [id, frozen, uploads] = [uniqueName('run'), await startGateway(t, hub.port), []];
+    frozen.fault = (exchange) =>
+      exchange.method === 'PUT' && uploads.push(exchange) > 0 && { wait: new Promise(() => {}) };
+    const flags = ['--hub', frozen.url, '--attach', '/dev/null=builds/empty'];
+    const wrapper = startChild(t, TRACKSIDE_BIN, wrapping(id, 'true', flags));
+    await until('the upload', () => uploads.length > 0);
+    await wrapper.stop();
+    assert.equal((await hub.runInState(id, 'Failed')).failureException, 'NotAttached');
+  });
+
   test('a log that the hub is too slow for gives way to the outcome, with a warning', async (t) => {
     const slow = await startGateway(t, hub.port);
     slow.fault = (exchange) => !mentions(exchange, 'Completed') && { wait: pause(300) };

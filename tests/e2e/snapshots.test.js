@@ -4,6 +4,7 @@ import { assertFields } from '../support/assertions.js';
 import { event, runsOf, step, typesOf, uniqueName, wholeRun } from '../support/events.js';
 import { startHub } from '../support/hub.js';
 import { delivered } from '../support/markers.js';
+import { startRedis } from '../support/redis.js';
 import { PROTOCOLS, subscribe } from '../support/subscriber.js';
 
 const hub = await startHub({ after });
@@ -83,5 +84,36 @@ for (const protocol of PROTOCOLS) {
       await subscriber.outcome(next);
       assert.deepEqual(runsOf(subscriber.events), [id, next]);
     });
+  });
+}
+
+test('progress that comes late does not replace newer progress', async (t) => {
+  const id = uniqueName('run');
+  const progress = (done) => event('Progress', id, { progress: { done }, timestamp: `2026-03-01T09:30:0${done}Z` });
+  const subscriber = await subscribe(t, 'websocket', hub, { train: 'Import' });
+  await hub.publish(progress(9), progress(3));
+  const [events] = await delivered(hub, [subscriber]);
+  assert.deepEqual(
+    events.map((it) => it.progress.done),
+    [9],
+  );
+  assert.equal((await hub.read(`/v1/runs/${id}`)).progress.done, 9);
+});
+
+const RERUNS = {
+  'whose start is filtered out': wholeRun('nightly', { output: 2 }),
+  'whose start is lost': [event('Completed', 'nightly', { metadataId: 77, output: 2 })],
+};
+for (const [which, rerun] of Object.entries(RERUNS)) {
+  test(`a watcher of outcomes gets that of a rerun ${which}, from a hub that had forgotten the run`, async (t) => {
+    const redis = await startRedis(t);
+    const hub = await startHub(t, { 'bus.redis': redis.url });
+    await hub.publish(wholeRun('nightly', { output: 1 }));
+    await hub.stop();
+    await hub.start();
+    const subscriber = await subscribe(t, 'websocket', hub, { run: 'nightly', type: 'Completed' });
+    await subscriber.event({ output: 1 });
+    for (const sent of rerun) await redis.publish(sent);
+    await subscriber.event({ output: 2 });
   });
 }

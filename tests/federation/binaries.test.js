@@ -165,6 +165,14 @@ describe('binary tasks', { concurrency: 4 }, () => {
     await a.holds({ file: content });
   });
 
+  test('bytes that their only holder has lost are listed as failing', async (t) => {
+    const [a, b] = await startFederation(t, 2, { 'federation.binary_retries': 1 });
+    await a.deploy('file', spoiled(a, REFUSED));
+    for (const { path } of storedFiles(a.hub.dataDir)) rmSync(path);
+    a.gateway.fault = () => false;
+    assert.match((await failure(b)).reason, /does not have/);
+  });
+
   test('a file that does not fit on the disk fails in view, and leaves the member room to work', async (t) => {
     const { dataDir, launcher } = smallDisk(t, '12m');
     const cramped = startSite(t, { data_dir: dataDir, 'federation.binary_retries': 1 }, { launcher });

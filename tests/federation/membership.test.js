@@ -61,6 +61,18 @@ describe('membership', { concurrency: 4 }, () => {
     for (const member of [a, b, c]) await member.holds({ early: 'early', late: 'late' });
   });
 
+  test('a repository that joins by naming one member takes nobody out', async () => {
+    const [a, b] = await federate(pair);
+    const c = await new Member(sites[2], a.key).create();
+    await c.deploy('brought', 'c');
+    await a.configure({ members: [a, b, c].map(({ url }) => ({ url })) });
+    await hasMembers(b, [a, b, c]);
+    await c.configure({ rclass: 'federated', members: [{ url: a.url }] });
+    for (const member of [c, a, b]) await hasMembers(member, [a, b, c]);
+    await b.deploy('later', 'b');
+    for (const member of [a, b, c]) await member.holds({ brought: 'c', later: 'b' });
+  });
+
   test('a member that is removed keeps its files, and exchanges no more', async () => {
     const [a, b, c] = await federate(sites);
     await a.deploy('before', 'before');

@@ -18,6 +18,7 @@ pub(crate) fn named(parser: &str) -> fn(&[u8]) {
         "cursor" => cursor,
         "signature" => signature,
         "graphql" => graphql,
+        "properties" => properties,
         other => panic!("there is no parser named {other:?}"),
     }
 }
@@ -124,4 +125,15 @@ fn signature(bytes: &[u8]) {
 fn graphql(bytes: &[u8]) {
     let mut request = async_graphql::Request::new(String::from_utf8_lossy(bytes));
     let _ = crate::screening::screen(&mut request, crate::GraphQlLimits { complexity: 2000 });
+}
+
+/// Any text, once escaped, comes through as one name and as one value.
+fn properties(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes).into_owned();
+    crate::property_list::assignments(&text);
+    let escaped = ['\\', ',', '|', '=', ';']
+        .iter()
+        .fold(text.clone(), |text, c| text.replace(*c, &format!("\\{c}")));
+    let read = crate::property_list::assignments(&format!("{escaped}={escaped}"));
+    assert_eq!(read, [(text.clone(), vec![text])].into());
 }

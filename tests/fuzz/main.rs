@@ -8,6 +8,8 @@
 mod checks;
 #[path = "../../src/event/mod.rs"]
 mod event;
+#[path = "../../src/server/artifactory/property_list.rs"]
+mod property_list;
 #[path = "../../src/queue/mod.rs"]
 mod queue;
 #[path = "../../src/server/graphql/screening.rs"]

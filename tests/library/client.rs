@@ -133,3 +133,40 @@ async fn a_token_is_asked_for_again_and_a_refusal_does_not_show_it() {
     assert!(!format!("{refusal:?} {client:?}").contains("worn-out"));
     assert_eq!(soon(client.outcome("a")).await.unwrap().event_type(), EventType::Completed);
 }
+
+#[tokio::test]
+async fn a_feed_renews_its_token_without_a_new_connection() {
+    const SECRET: &str = "a secret of at least thirty-two bytes";
+    let expiring_in = |seconds| {
+        let exp = jsonwebtoken::get_current_timestamp() + seconds;
+        let claims = serde_json::json!({ "scope": "subscribe", "exp": exp });
+        let key = jsonwebtoken::EncodingKey::from_secret(SECRET.as_bytes());
+        jsonwebtoken::encode(&Default::default(), &claims, &key).unwrap()
+    };
+    let mounted = Mounted::start(Hub::builder().set("auth.secret", SECRET)).await;
+    let worker = Worker::builder().hub(&mounted.hub).build().unwrap();
+    let (first, asked) = (expiring_in(5), AtomicUsize::new(0));
+    let mut clock = mounted.client().token(&first).subscribe(Subscription::new());
+    let renewing = mounted.client().token_from(move || {
+        let is_first = asked.fetch_add(1, Relaxed) == 0;
+        std::future::ready(Ok(if is_first { first.clone() } else { expiring_in(600) }))
+    });
+    let mut feed = renewing.subscribe(Subscription::new());
+    assert!(matches!(soon(feed.next()).await.unwrap(), Update::Subscribed));
+
+    let after_expiry = async {
+        while !matches!(clock.next().await.unwrap(), Update::Disconnected { .. }) {}
+        complete(&worker, "later").await;
+    };
+    let (update, ()) = soon(async { tokio::join!(feed.next(), after_expiry) }).await;
+    assert!(matches!(update, Ok(Update::Event { .. })), "{update:?}");
+}
+
+#[tokio::test]
+async fn a_hub_that_has_stopped_refuses_events_at_once() {
+    let (mounted, _worker) = hub_and_worker().await;
+    mounted.hub.shutdown().await;
+    let event = r#"{"eventType":"Started","externalId":"a","trainName":"Job"}"#;
+    let post = reqwest::Client::new().post(format!("{}/v1/events", mounted.url)).body(event);
+    assert_eq!(soon(post.send()).await.unwrap().status(), 503);
+}

@@ -15,7 +15,7 @@ tests:
       - { series: trackside_connections_refused_total, values: 0x30 0+1x30 }
       - { series: trackside_bus_unreadable_total, values: 0x30 0+1x30 }
       - { series: trackside_federation_lag_seconds, values: 2x30 1000x30 }
-      - { series: trackside_federation_parked_events, values: 0x30 1x30 }
+      - { series: trackside_federation_parked_events, values: 0x30 1x3 0 1x3 0 1x3 0 1x3 0 1x3 0 1x3 0 1 }
       # A slow subscriber is its own trouble, and steps are meant to be shed.
       - { series: 'trackside_queue_shed_total{queue="subscribers", rank="outcome"}', values: 0+1x60 }
       - { series: 'trackside_queue_shed_total{queue="record", rank="step"}', values: 0+1x60 }

@@ -75,9 +75,12 @@ describe('limits', { concurrency: 2 }, () => {
     const hub = await startHub(t, { 'auth.secret': SECRET, 'limits.connections_per_subject': 4 }, as('ada'));
     const held = await Promise.all(PROTOCOLS.map((protocol) => subscribe(t, protocol, hub)));
     for (const protocol of PROTOCOLS) {
-      const { status, code } = await connect(t, protocol, hub).ended();
+      const refused = connect(t, protocol, hub);
+      const { status, code } = await refused.ended();
+      // EventSource would never try again after a 429.
+      if (protocol === 'sse') assert.deepEqual([status, refused.notices[0].code], [undefined, 'too_many_requests']);
       // SignalR's client does not tell its caller why a socket failed to open.
-      if (protocol !== 'signalr') assert.equal(status ?? code, protocol === 'graphql' ? 1013 : 429);
+      else if (protocol !== 'signalr') assert.equal(status ?? code, protocol === 'graphql' ? 1013 : 429);
     }
     assertProblem(await hub.get('/sse'), 429, /limits\.connections_per_subject/);
     await subscribe(t, 'websocket', hub, {}, as('bob'));

@@ -63,6 +63,13 @@ describe('a hub with no settings', () => {
   });
 });
 
+test('--allow-anonymous takes any address or bare name as Host, but no name that a site could own', async (t) => {
+  const hub = await startHub(t, { 'auth.allow_anonymous': true });
+  for (const host of ['192.0.2.7:7400', '[2001:db8::1]', 'trackside:7400'])
+    assert.deepEqual(await statuses(hub, { host }), SERVED, host);
+  assert.deepEqual(await statuses(hub, { host: 'example.com', origin: 'http://example.com' }), REFUSED);
+});
+
 test('with credentials or --allow-anonymous, an address beyond loopback is accepted', async (t) => {
   // `check` applies the same rule as `serve`, and exposes nothing.
   const check = async (flags, settings = {}) =>

@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { createConnection } from 'node:net';
+import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { assertFields } from '../support/assertions.js';
 import { event, wholeRun } from '../support/events.js';
@@ -6,6 +8,7 @@ import { startHub } from '../support/hub.js';
 import { startPostgres } from '../support/postgres.js';
 import { startProxy } from '../support/proxy.js';
 import { startRedis } from '../support/redis.js';
+import { defer } from '../support/scope.js';
 import { connect, PROTOCOLS, subscribe } from '../support/subscriber.js';
 import { until } from '../support/until.js';
 
@@ -54,4 +57,21 @@ test('what waits for the database at SIGTERM is written before the exit', async 
   link.restore();
   assert.equal((await hub.child.ended()).code, 0);
   assert.equal(await count(), '3');
+});
+
+test('every event that Redis counted as heard is recorded, though it came during the stop', async (t) => {
+  const redis = await startRedis(t);
+  const hub = await startHub(t, { 'bus.redis': redis.url });
+  const publisher = createConnection(redis.port, '127.0.0.1');
+  defer(t, () => publisher.destroy());
+  const answers = createInterface(publisher)[Symbol.asyncIterator]();
+  let heard = 0;
+  for (; ; heard++) {
+    if (heard === 100) hub.child.signal('SIGTERM');
+    publisher.write(`PUBLISH trax.lifecycle '${JSON.stringify(event('Completed', `run-${heard}`))}'\r\n`);
+    if ((await answers.next()).value === ':0') break;
+  }
+  assert.equal((await hub.child.ended()).code, 0);
+  await hub.start();
+  assert.equal((await hub.recorded()).length, heard);
 });

@@ -132,14 +132,23 @@ await onBothDatabases((database) => {
     'under its tags': [ACME, attempts.slice(0, 1)],
     'for two attempts': [ACME, attempts],
     'under its train': [{ trains: ['Mine'] }, event('Started', 'globex-7', { trainName: 'Mine' })],
+    'to hide it': [ACME, event('Started', 'globex-7', { ...ACME, unlisted: true })],
+    'where the start is then lost': [ACME, attempts.slice(0, 1), 1],
+    'under its train, where the start is then lost': [
+      { trains: ['Mine'] },
+      event('Started', 'globex-7', { trainName: 'Mine' }),
+      1,
+    ],
   };
-  for (const [how, [claims, claim]] of Object.entries(CLAIMS)) {
+  for (const [how, [claims, claim, lost = 0]] of Object.entries(CLAIMS)) {
     test(`a tenant that claims an id first, ${how}, is not shown the other's run of that id`, async (t) => {
       const hub = await freshHub(t);
       const acme = as('admin', claims);
       const live = await subscribe(t, 'websocket', hub, {}, acme);
       assert.equal((await hub.post('/v1/events', claim, acme)).status, 200);
-      await hub.publish(wholeRun('globex-7', { ...GLOBEX, output: 'OnlyForGlobex' }));
+      await hub.post('/v1/runs/globex-7/cancel', undefined, acme);
+      for (const sent of wholeRun('globex-7', { ...GLOBEX, output: 'OnlyForGlobex' }).slice(lost))
+        assert.deepEqual((await hub.publish(sent)).cancel, []);
 
       const read = (caller) => Promise.all(['/v1/runs', '/v1/events'].map((path) => hub.get(path, caller)));
       const seen = [await delivered(hub, [live], { ...ACME, trainName: 'Mine' }), await read(acme)];

@@ -34,7 +34,9 @@ export async function startRabbitMq(owner) {
     RABBITMQ_LOGS: '-',
     // One scheduler that does not spin leaves the cores to the programs under test.
     RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS:
-      '+S 1 +sbwt none +sbwtdcpu none +sbwtdio none -kernel inet_dist_use_interface {127,0,0,1}',
+      '+S 1 +sbwt none +sbwtdcpu none +sbwtdio none -kernel inet_dist_use_interface {127,0,0,1}' +
+      // By default a delivery may go unacknowledged for 30 minutes.
+      ' -rabbit consumer_timeout 6000 -rabbit channel_tick_interval 500',
   };
   const launch = async () => {
     const started = startChild(owner, program('rabbitmq-server'), [], { cwd: home, env });

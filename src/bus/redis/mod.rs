@@ -87,13 +87,19 @@ impl Redis {
             self.open(AsyncConnectionConfig::new().set_push_sender(on_push)).await?;
         let subscribe = connection.inner.subscribe(topic.channel(&self.channel));
         within(self.patience, async { subscribe.await.map_err(LinkError::from) }).await?;
+        let leaving = listener.leaving();
         loop {
             listener.alive();
-            if tokio::time::timeout(PULSE, lost.notified()).await.is_ok() {
-                return Err(LinkError("Redis closed the connection".into()));
+            tokio::select! {
+                () = tokio::time::sleep(PULSE) => connection.check().await?,
+                () = lost.notified() => return Err(LinkError("Redis closed the connection".into())),
+                () = leaving.cancelled() => break,
             }
-            connection.check().await?;
         }
+        // The answer comes after every message that PUBLISH has counted as heard.
+        let unsubscribe = connection.inner.unsubscribe(topic.channel(&self.channel));
+        unsubscribe.await.map_err(LinkError::from)?;
+        Err(LinkError("the receiver has left".into()))
     }
 }
 

@@ -3,12 +3,15 @@
 mod output;
 mod process;
 mod report;
+mod signals;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Once;
 use std::time::Duration;
+
+use futures_util::StreamExt;
 
 use super::flags::{ClientFlags, tag};
 use super::terminal::remark;
@@ -108,7 +111,11 @@ pub(super) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     };
     let (status, result) = tokio::join!(execute, report.follow(&run, ending));
 
-    let attached = attach(&run, &client, &flags.attach).await;
+    let attached = tokio::select! {
+        biased;
+        attached = attach(&run, &client, &flags.attach) => attached,
+        () = interrupted(&run) => Err(Failure::named("NotAttached", "The upload was interrupted.")),
+    };
     match result.and_then(|output| attached.map(|()| output)) {
         Ok(output) => run.complete(&output).await,
         Err(failure) => run.fail(failure).await,
@@ -122,6 +129,18 @@ pub(super) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         _ = async { let _ = tokio::join!(watcher, tokio::time::sleep(PATIENCE_IF_DOWN)); stays_cut_off(&worker).await } => {}
     }
     Ok(status.into())
+}
+
+/// The command has ended, so there is nobody to pass a signal on to.
+async fn interrupted(run: &Run) {
+    let signalled = async { signals::listen(&signals::STOPPING).ok()?.next().await };
+    // The files of a run that was cancelled earlier are still wanted.
+    let was_cancelled = run.is_cancelled();
+    tokio::select! {
+        Some(_) = signalled => {}
+        _ = run.cancelled(), if !was_cancelled => {}
+        else => std::future::pending().await,
+    }
 }
 
 async fn stays_cut_off(worker: &Worker) -> String {

@@ -1,4 +1,4 @@
-//! The wrapped command's process: its start, its signals and its end.
+//! The wrapped command's process: its start and its end.
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -9,59 +9,18 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use futures_util::stream::{poll_fn, select_all};
-use rustix::process::{
-    Pid, Signal, getpgrp, kill_process, kill_process_group, test_kill_process_group,
-};
+use rustix::process::{Pid, Signal};
 use tokio::process::ChildStdout;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::output::{go_to_one_file, relay};
+use super::signals::{self, FORWARDED, Target, is_in_foreground};
 use crate::{Failure, LogLevel, Run};
-
-const FORWARDED: [Signal; 6] =
-    [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT, Signal::USR1, Signal::USR2];
 
 pub(super) struct Command<'a> {
     pub(super) words: &'a [OsString],
     pub(super) report: PathBuf,
     pub(super) kill_after: Duration,
-}
-
-/// Where signals for the command go.
-#[derive(Clone, Copy)]
-struct Target {
-    process: Pid,
-    /// A command that reads a terminal must stay in the foreground group, which is not its own.
-    has_own_group: bool,
-}
-
-impl Target {
-    fn send(self, signal: Signal) {
-        // It may have ended just now.
-        let _ = if self.has_own_group {
-            kill_process_group(self.process, signal)
-        } else {
-            kill_process(self.process, signal)
-        };
-    }
-
-    fn forward(self, signal: Signal) {
-        // The terminal sends these to its whole foreground group.
-        if self.has_own_group || ![Signal::INT, Signal::QUIT].contains(&signal) {
-            self.send(signal);
-        }
-    }
-}
-
-/// As under nohup. A handler here would end that for the command too.
-fn is_ignored(signal: Signal) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status
-        .lines()
-        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal.as_raw() - 1) & 1 == 1)
 }
 
 impl Command<'_> {
@@ -97,19 +56,7 @@ impl Command<'_> {
     }
 
     async fn wait(&self, run: &Run) -> std::io::Result<ExitStatus> {
-        let listen = |which: Signal| {
-            let mut received = signal(SignalKind::from_raw(which.as_raw()))?;
-            Ok(poll_fn(move |context| received.poll_recv(context)).map(move |()| which))
-        };
-        let mut signals = select_all(
-            FORWARDED
-                .into_iter()
-                .filter(|&it| !is_ignored(it))
-                .map(listen)
-                .collect::<std::io::Result<Vec<_>>>()?,
-        );
-
-        let has_own_group = rustix::termios::tcgetpgrp(std::io::stdin()) != Ok(getpgrp());
+        let (mut signals, has_own_group) = (signals::listen(&FORWARDED)?, !is_in_foreground());
         let mut command = tokio::process::Command::new(&self.words[0]);
         command
             .args(&self.words[1..])
@@ -145,15 +92,16 @@ impl Command<'_> {
         if exited.run_until_cancelled(run.cancelled()).await.is_none() {
             return;
         }
-        target.send(Signal::TERM);
+        let family = tokio::task::block_in_place(|| target.family());
+        family.send(Signal::TERM);
         let all_gone = async {
             exited.cancelled().await;
-            while target.has_own_group && test_kill_process_group(target.process).is_ok() {
+            while family.is_alive() {
                 tokio::time::sleep(super::POLL).await;
             }
         };
         if tokio::time::timeout(self.kill_after, all_gone).await.is_err() {
-            target.send(Signal::KILL);
+            family.send(Signal::KILL);
         }
     }
 }

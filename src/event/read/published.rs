@@ -119,6 +119,13 @@ fn optional(
         .transpose()
 }
 
+fn lease(seconds: Option<f64>) -> Result<Option<f64>, ReadError> {
+    match seconds.is_some_and(|seconds| seconds <= 0.0 || seconds > MAX_LEASE_SECONDS) {
+        true => Err(ReadError("`leaseSeconds` must be above 0, and at most a year".into())),
+        false => Ok(seconds),
+    }
+}
+
 fn within(field: &str, value: Json, limits: &ReadLimits) -> Result<Json, ReadError> {
     let value = value.capped(limits.output);
     if value.get().len() > limits.nesting && value.is_deeper_than(limits.nesting) {
@@ -201,9 +208,6 @@ impl Published {
         {
             return Err(ReadError(format!("`attempt` must be from 1 to {MAX_ATTEMPT}")));
         }
-        if self.lease_seconds.is_some_and(|seconds| seconds <= 0.0 || seconds > MAX_LEASE_SECONDS) {
-            return Err(ReadError("`leaseSeconds` must be above 0, and at most a year".into()));
-        }
         if let Some(tags) = self.tags.filter(|tags| !tags.is_empty()) {
             limits.check_tags(&tags)?;
             event.tags = Some(Arc::new(tags));
@@ -211,7 +215,7 @@ impl Published {
         event.seq = self.seq;
         event.attempt = self.attempt;
         event.metadata_id = self.metadata_id.filter(|&id| id != 0);
-        event.lease_seconds = self.lease_seconds;
+        event.lease_seconds = lease(self.lease_seconds)?;
         event.unlisted = self.unlisted == Some(true);
         event.parent = optional("parentId", self.parent_id, limits)?;
         event.traceparent = self.traceparent.filter(|text| is_traceparent(text));
@@ -221,6 +225,10 @@ impl Published {
         });
         if let Some(mut junction) = self.junction.filter(|_| kind.is_step()) {
             limits.check_name("junction.name", &junction.name)?;
+            for (field, label) in junction.labels() {
+                label.iter().try_for_each(|label| limits.check_text(field, label))?;
+            }
+            junction.answer = junction.answer.as_deref().map(shortened);
             junction.state = kind.step_state();
             junction.kind.get_or_insert_with(|| "Junction".into());
             match kind {
@@ -259,7 +267,7 @@ impl Published {
     fn into_heartbeat(self, limits: &ReadLimits) -> Result<Message, ReadError> {
         let runs = self.runs.ok_or_else(|| missing("runs"))?;
         runs.iter().try_for_each(|run| limits.check_name("runs", run))?;
-        Ok(Message::Heartbeat(runs.into()))
+        Ok(Message::Heartbeat { runs: runs.into(), lease_seconds: lease(self.lease_seconds)? })
     }
 
     fn into_manifest(self, limits: &ReadLimits) -> Result<Message, ReadError> {

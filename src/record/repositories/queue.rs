@@ -192,6 +192,19 @@ impl Transaction {
         Ok(self.connection.first(update, |row| row.int(0)).await?.unwrap_or_default())
     }
 
+    /// A path that waits for a third member holds up no Full Sync. Returns whether this is news.
+    pub(crate) async fn note_waiting(
+        &mut self,
+        link: i64,
+        path: &Text,
+        reason: &str,
+    ) -> Result<bool, StoreError> {
+        let update = "UPDATE link_queue SET reason = ?, operation = CASE WHEN operation = 'sync' THEN 'update' ELSE operation END
+            WHERE link = ? AND path = ? AND (reason IS NULL OR operation = 'sync') RETURNING 1";
+        let update = sql!(update, reason.replace('\0', ""), link, path);
+        Ok(self.connection.first(update, |_| Ok(())).await?.is_some())
+    }
+
     pub(crate) async fn unpark(&mut self, link: i64) -> Result<(), StoreError> {
         let update = "UPDATE link_queue SET parked_at = NULL, attempts = 0 WHERE link = ? AND parked_at IS NOT NULL";
         self.connection.execute(sql!(update, link)).await

@@ -15,6 +15,8 @@ pub(super) struct Site {
     origins: Vec<String>,
     /// `None` if any will do. Loopback names always do.
     hosts: Option<Vec<String>>,
+    /// Also addresses, and names without a dot, since no other site can own one.
+    is_exposed: bool,
 }
 
 impl Site {
@@ -37,9 +39,9 @@ impl Site {
             Ok(text.parse::<Authority>().map_err(unreadable)?.host().to_ascii_lowercase())
         });
         // With tokens, a page that has rebound its name gains nothing.
-        let takes_any =
-            options.allowed_hosts.is_empty() && (options.is_on() || options.allow_anonymous);
+        let takes_any = options.allowed_hosts.is_empty() && options.is_on();
         Ok(Self {
+            is_exposed: options.allow_anonymous,
             origins: origins.collect::<Result<_, _>>()?,
             hosts: (!takes_any).then(|| hosts.collect::<Result<_, SetupError>>()).transpose()?,
         })
@@ -53,6 +55,7 @@ impl Site {
         };
         let address = name.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
         name == "localhost"
+            || self.is_exposed && (address.is_ok() || !name.contains('.'))
             || address.is_ok_and(|address| address.is_loopback())
             || hosts.contains(&name)
     }

@@ -64,7 +64,11 @@ pub(super) async fn blob(
 ) -> Result<Response, Problem> {
     let repo = app.federation.shared_with(&key, caller(&headers)?).await?.id;
     let held = app.federation.store.held(&Claim { repo, sha256 }).await?;
-    let (object, size) =
-        held.ok_or_else(|| Problem::not_found("the member does not have these bytes"))?;
-    super::download::serve(&app, &object, size, headers.get(RANGE)).await
+    let absent = || Problem::not_found("the member does not have these bytes");
+    let (object, size) = held.ok_or_else(absent)?;
+    match super::download::serve(&app, &object, size, headers.get(RANGE)).await {
+        // The caller would take a 503 for an outage, and wait for ever.
+        Err(_) if app.federation.blobs.lacks(&object).await => Err(absent()),
+        served => served,
+    }
 }

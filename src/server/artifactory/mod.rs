@@ -6,6 +6,7 @@ mod download;
 mod federation;
 mod members;
 mod properties;
+mod property_list;
 mod repositories;
 mod storage;
 mod transfer;

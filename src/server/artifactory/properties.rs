@@ -8,13 +8,12 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use super::address::Address;
+use super::property_list::{assignments, names};
 use crate::event::pass::Pass;
 use crate::federation::folders::PropertyEdits;
 use crate::server::query::Query;
 use crate::server::rest::Caller;
 use crate::server::{App, Problem, Shared};
-
-const ESCAPED: [char; 5] = [',', '|', '=', ';', '\\'];
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[schemars(rename = "PropertiesPatch")]
@@ -31,28 +30,6 @@ enum Values {
     Many(Vec<String>),
 }
 
-/// Splits at each separator that no backslash escapes. The parts keep their escapes.
-fn split<'a>(text: &'a str, separators: &'a [char]) -> impl Iterator<Item = &'a str> {
-    let mut is_escaped = false;
-    text.split(move |c: char| {
-        let is_free = !std::mem::take(&mut is_escaped);
-        is_escaped = is_free && c == '\\';
-        is_free && separators.contains(&c)
-    })
-}
-
-fn unescaped(text: &str) -> String {
-    let mut rest = text.chars().peekable();
-    std::iter::from_fn(|| {
-        rest.next().map(|c| rest.next_if(|next| c == '\\' && ESCAPED.contains(next)).unwrap_or(c))
-    })
-    .collect()
-}
-
-pub(super) fn names(text: &str) -> Vec<String> {
-    split(text, &[',']).filter(|name| !name.is_empty()).map(unescaped).collect()
-}
-
 fn given(query: &Query) -> Result<&str, Problem> {
     query
         .last("properties")
@@ -66,12 +43,10 @@ pub(super) async fn set(
     address: Address,
     query: Query,
 ) -> Result<StatusCode, Problem> {
-    let mut edits = PropertyEdits::new();
-    for pair in split(given(&query)?, &[';', '|']).filter(|pair| !pair.is_empty()) {
-        let name = split(pair, &['=']).next().unwrap_or(pair);
-        let values = split(pair.get(name.len() + 1..).unwrap_or_default(), &[',']).map(unescaped);
-        edits.entry(unescaped(name)).or_default().get_or_insert_default().extend(values);
-    }
+    let edits = assignments(given(&query)?)
+        .into_iter()
+        .map(|(name, values)| (name, Some(values)))
+        .collect();
     apply(&app, &pass, address, edits, query.flag("recursive")?).await
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::address::{Address, url};
-use super::properties;
+use super::property_list;
 use crate::event::Timestamp;
 use crate::federation::no_item;
 use crate::record::repositories::browse::Downloads;
@@ -97,7 +97,7 @@ pub(super) async fn show(
     let ((item, downloads), key) = (find(&app, &repository, &place.path).await?, &place.key);
     let uri = url(&app, "api/storage", key, &item.path);
     let answer = if let Some(names) = query.last("properties") {
-        let (names, mut chosen) = (properties::names(names), item.properties);
+        let (names, mut chosen) = (property_list::names(names), item.properties);
         chosen.retain(|name, _| names.is_empty() || names.contains(name));
         if chosen.is_empty() {
             return Err(Problem::not_found("No properties could be found."));
