@@ -141,7 +141,7 @@ async fn a_feed_renews_its_token_without_a_new_connection() {
         let exp = jsonwebtoken::get_current_timestamp() + seconds;
         let claims = serde_json::json!({ "scope": "subscribe", "exp": exp });
         let key = jsonwebtoken::EncodingKey::from_secret(SECRET.as_bytes());
-        jsonwebtoken::encode(&Default::default(), &claims, &key).unwrap()
+        jsonwebtoken::encode(&Default::default(), &claims, &key.unwrap()).unwrap()
     };
     let mounted = Mounted::start(Hub::builder().set("auth.secret", SECRET)).await;
     let worker = Worker::builder().hub(&mounted.hub).build().unwrap();
