@@ -28,7 +28,7 @@ async function outOfSync(t) {
     await a.hub.stop();
     await a.hub.start(FORGETFUL);
     await until('the log to be purged', async () => (await a.history()).length === 0);
-    await a.link(b, { status: 'PENDING_FS' });
+    await a.link(b, { status: 'PENDING_FS', queued: 0 });
     // So that nothing else expires on a slow machine.
     await a.hub.stop();
     await a.hub.start({ 'federation.retention': '1h', 'record.retention': '1h' });
