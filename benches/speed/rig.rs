@@ -193,8 +193,9 @@ fn status_field(pid: &str, name: &str) -> Result<String> {
     Ok(value.with_context(|| format!("/proc has no {name}"))?.trim().to_owned())
 }
 
+/// Pins the main thread, and so those that it starts from now on.
 fn pin_self(cores: &str) -> Result<()> {
-    let arguments = ["-a", "-p", "-c", cores, &std::process::id().to_string()];
+    let arguments = ["-p", "-c", cores, &std::process::id().to_string()];
     let done = std::process::Command::new("taskset").args(arguments).output();
     ensure!(done.context("cannot run taskset")?.status.success(), "taskset failed");
     Ok(())

@@ -319,7 +319,8 @@ impl Sender {
             false => tx.commit().await?,
         }
         federation.sent_changes.fetch_add(applied.len() as u64, Relaxed);
-        (self.is_introduced, self.is_check_due) = (true, false);
+        // The member must learn the new head, or the next start would meet the same old mark.
+        (self.is_introduced, self.is_check_due) = (true, is_restored);
         match link.carries_files && !reply.takes_files && !has_adopted {
             true => {
                 Err(Fault::Forbidden("the member's settings let no file come from this one".into()))

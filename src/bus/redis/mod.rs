@@ -11,9 +11,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, PushInfo, PushKind, Value};
 use tokio::sync::Notify;
+use tokio::task::unconstrained;
 
 use self::address::Address;
 use super::{
@@ -22,6 +24,9 @@ use super::{
 use crate::SetupError;
 use crate::event::write::Wire;
 use crate::event::{InstanceId, Message};
+
+/// How many messages go in one pipeline.
+const PART: usize = 128;
 
 pub(super) struct Redis {
     address: Address,
@@ -104,13 +109,31 @@ impl Redis {
 }
 
 impl Connection {
-    async fn ask(&mut self, pipeline: &redis::Pipeline) -> Result<Vec<Value>, LinkError> {
-        let answer = pipeline.query_async(&mut self.inner);
+    async fn ask(&self, pipeline: &redis::Pipeline) -> Result<Vec<Value>, LinkError> {
+        let mut connection = self.inner.clone();
+        let answer = pipeline.query_async(&mut connection);
         within(self.patience, async { answer.await.map_err(LinkError::from) }).await
     }
 
+    fn pipeline(&self, messages: &[Message], from: &InstanceId) -> redis::Pipeline {
+        let (mut pipeline, mut bytes) =
+            (redis::Pipeline::with_capacity(messages.len()), Vec::new());
+        for message in messages {
+            bytes.clear();
+            message.write(Wire::Bus, from, &mut bytes);
+            let channel = match Topic::of(message) {
+                Topic::Events => &self.events,
+                Topic::Control => &self.control,
+            };
+            let mut command = redis::Cmd::with_capacity(3, bytes.len() + channel.len() + 8);
+            command.arg("PUBLISH").arg(channel).arg(&bytes[..]);
+            pipeline.add_command(command);
+        }
+        pipeline
+    }
+
     /// A master that has been demoted still takes PUBLISH, and tells only its own subscribers.
-    async fn check(&mut self) -> Result<(), LinkError> {
+    async fn check(&self) -> Result<(), LinkError> {
         let question = if self.must_be_master { "ROLE" } else { "PING" };
         let answer = self.ask(redis::pipe().cmd(question)).await?;
         let role = answer.first().and_then(Value::as_sequence).and_then(<[_]>::first);
@@ -140,19 +163,17 @@ impl Publisher for Connection {
         if batch.is_empty() {
             return self.check().await.map(|()| Sent::default());
         }
-        let (mut pipeline, mut bytes) = (redis::Pipeline::with_capacity(batch.len()), Vec::new());
-        for message in batch {
-            bytes.clear();
-            message.write(Wire::Bus, from, &mut bytes);
-            let channel = match Topic::of(message) {
-                Topic::Events => &self.events,
-                Topic::Control => &self.control,
-            };
-            let mut command = redis::Cmd::with_capacity(3, bytes.len() + channel.len() + 8);
-            command.arg("PUBLISH").arg(channel).arg(&bytes[..]);
-            pipeline.add_command(command);
-        }
-        let listeners = self.ask(&pipeline).await?;
+        // Redis works on one part while the next is encoded. A part joins the connection's queue
+        // when it is first polled, so they keep their order, and the yield lets it be written.
+        let this = &*self;
+        let parts = stream::iter((0..batch.len()).step_by(PART)).then(|start| async move {
+            if start > 0 {
+                tokio::task::yield_now().await;
+            }
+            this.pipeline(&batch[start..batch.len().min(start + PART)], from)
+        });
+        let answers = parts.boxed().map(|part| unconstrained(async move { this.ask(&part).await }));
+        let listeners: Vec<_> = answers.buffered(batch.len()).boxed().try_concat().await?;
         let reached_nobody = |(message, count): (&Message, &Value)| {
             Topic::of(message) == Topic::Events && *count == Value::Int(0)
         };
