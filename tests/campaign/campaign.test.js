@@ -51,6 +51,20 @@ const UNRECORDED_RUN = {
   endings: [{ ended: 'ghost:0', outcome: 'Completed' }],
 };
 
+/** A subscriber gets a `gap`, and then a run's start and outcome without its step. */
+function lostStep({ lives, logs, subscribers }, { stepAt, gapAt }) {
+  const [start, step, outcome] = ['Started', 'JunctionStarted', 'Completed'].map((type) => ({
+    type,
+    id: type,
+    run: 'ghost:0',
+    happenedAt: stepAt,
+    at: 3,
+  }));
+  lives.push({ ...UNRECORDED_RUN, records: 'bus' });
+  logs[0].events.push(start, step, outcome);
+  subscribers[0].subscriptions.push({ feed: 'live', frames: [{ type: 'gap', dropped: 1, at: gapAt }, start, outcome] });
+}
+
 // For each promise in turn: what the checker must say, and the damage to the real history that must make it.
 const SABOTAGE = [
   {
@@ -97,17 +111,7 @@ const SABOTAGE = [
     'was told of 0': (copy) => halfLostFlood(copy, { told: 0, counted: 1 }),
     'its hub counted 0': (copy) => halfLostFlood(copy, { told: 1, counted: 0 }),
     'or more, and counted 0': ({ lives }) => lives.push({ ...UNRECORDED_RUN, records: 'hub' }),
-    untold: ({ lives, logs, subscribers }) => {
-      const [start, step, outcome] = ['Started', 'JunctionStarted', 'Completed'].map((type) => ({
-        type,
-        id: type,
-        run: 'ghost:0',
-        at: 1,
-      }));
-      lives.push({ ...UNRECORDED_RUN, records: 'bus' });
-      logs[0].events.push(start, step, outcome);
-      subscribers[0].subscriptions.push({ feed: 'live', frames: [start, outcome] });
-    },
+    untold: (copy) => lostStep(copy, { stepAt: 2, gapAt: 1 }),
   },
   {
     'memory of .* reached': ({ gauges }) => (gauges.find(({ what }) => what.startsWith('memory')).value *= 1000),
@@ -134,3 +138,9 @@ for (const [index, promise] of Object.keys(PROMISES).entries()) {
     }
   });
 }
+
+test('the checker accepts a gap that overtook the start of the run whose step was shed', () => {
+  const copy = structuredClone(history);
+  lostStep(copy, { stepAt: 1, gapAt: 2 });
+  assert.deepEqual([...PROMISES['Loss is never silent'](copy)], []);
+});

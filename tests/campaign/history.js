@@ -12,6 +12,7 @@
  * @property {boolean} [presumed]
  * @property {string} [cursor]
  * @property {number} [dropped]
+ * @property {number} [happenedAt] an event's timestamp, in ms
  * @property {number} [at] when the subscriber got it, in ms
  */
 
@@ -99,6 +100,7 @@ export function toFrame(sent) {
     seq,
     presumed,
     cursor,
+    happenedAt: Date.parse(sent.timestamp),
   };
 }
 

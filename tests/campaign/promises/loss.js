@@ -50,17 +50,18 @@ function* uncountedByWorkers({ lives, logs }) {
 function broadcastSteps({ lives, logs }) {
   const whole = lives.filter(({ records, report }) => records !== 'hub' && report && report.shed + report.unsent === 0);
   const sources = new Set(whole.map(({ name }) => name));
-  /** @type {Map<string | undefined, Set<string | undefined>>} */
+  /** @type {Map<string | undefined, Map<string | undefined, number>>} when each happened, by run and id */
   const steps = new Map();
-  for (const { type, run, id } of logs.flatMap(({ events }) => events)) {
+  for (const { type, run, id, happenedAt = 0 } of logs.flatMap(({ events }) => events)) {
     if (type.startsWith('Junction') && sources.has(sourceOf(run)))
-      steps.set(run, (steps.get(run) ?? new Set()).add(id));
+      steps.set(run, (steps.get(run) ?? new Map()).set(id, happenedAt));
   }
   return steps;
 }
 
 /**
  * A connection that got such a run's start and outcome got its steps too, or a `gap`, or its end.
+ * A `gap` goes ahead of the backlog, and so of the run's start, but it cannot precede the lost step.
  * @param {History} history
  */
 function* untoldHoles(history) {
@@ -68,12 +69,13 @@ function* untoldHoles(history) {
   for (const { name, subscriptions } of history.subscribers) {
     for (const { frames, endedAt } of subscriptions.filter(({ feed }) => feed === 'live')) {
       const told = [...frames.filter(({ type }) => type === 'gap').map(({ at }) => at), endedAt];
-      const starts = new Map(frames.filter(({ type }) => type === 'Started').map(({ run, at }) => [run, at]));
+      const started = new Set(frames.filter(({ type }) => type === 'Started').map(({ run }) => run));
       const got = new Set(frames.map(({ id }) => id));
       for (const { run, at: endAt = 0 } of frames.filter(isOutcome)) {
-        const startAt = starts.get(run);
-        if (startAt === undefined || [...(steps.get(run) ?? [])].every((id) => got.has(id))) continue;
-        if (!told.some((at) => at && at >= startAt && at <= endAt + NOTICE_WITHIN_MS))
+        if (!started.has(run)) continue;
+        const isTold = (/** @type {number} */ lostAt) =>
+          told.some((at) => at && at >= lostAt && at <= endAt + NOTICE_WITHIN_MS);
+        if ([...(steps.get(run) ?? [])].some(([id, happenedAt]) => !got.has(id) && !isTold(happenedAt)))
           yield `${name} missed steps of ${run}, untold`;
       }
     }
