@@ -128,8 +128,10 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
         "responses": { route.status.to_string(): success, "default": refusal },
     });
     if let Some(content) = route.request {
+        // An upload has no body if the file is empty, or is deployed by its checksum.
+        let is_required = content.0 == "application/json";
         operation["requestBody"] =
-            json!({ "required": true, "content": content.describe(schemas) });
+            json!({ "required": is_required, "content": content.describe(schemas) });
     }
     operation
 }
