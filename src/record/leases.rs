@@ -9,6 +9,11 @@ use super::{Accepted, StoreError, Transaction};
 use crate::event::course::Course;
 use crate::event::{Message, Text};
 
+/// Rounded up, since 0 stands for no lease.
+pub(super) fn lease_millis(seconds: f64) -> i64 {
+    (seconds * 1000.0).ceil() as i64
+}
+
 /// A run whose start was lost gets the heartbeat's lease, or else `default_lease_ms`.
 pub(super) async fn renew_leases(
     tx: &mut Transaction,
@@ -19,7 +24,7 @@ pub(super) async fn renew_leases(
     let mut by_lease: HashMap<i64, HashSet<&Text>> = HashMap::default();
     for message in submission.messages {
         if let Message::Heartbeat { runs, lease_seconds } = message {
-            let lease_ms = lease_seconds.map_or(default_lease_ms, |it| (it * 1000.0).ceil() as i64);
+            let lease_ms = lease_seconds.map_or(default_lease_ms, lease_millis);
             by_lease.entry(lease_ms).or_default().extend(runs.iter());
         }
     }

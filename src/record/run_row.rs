@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::StoreError;
+use super::leases::lease_millis;
 use super::sql::{Param, Row, Sql, sql};
 use crate::event::course::{Course, Placement};
 use crate::event::filter::tag_label;
@@ -124,7 +125,7 @@ impl RunRow {
     pub(super) fn note(&mut self, event: &Event, placement: Placement, position: i64, now: i64) {
         self.last_pos = position;
         let at = event.timestamp.micros();
-        let lease_ms = event.lease_seconds.map(|seconds| (seconds * 1000.0).ceil() as i64);
+        let lease_ms = event.lease_seconds.map(lease_millis);
         match placement {
             Placement::Stale => return,
             Placement::Opens => {
