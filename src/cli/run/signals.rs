@@ -19,17 +19,19 @@ pub(super) fn listen(
         let mut received = signal(SignalKind::from_raw(which.as_raw()))?;
         Ok(poll_fn(move |context| received.poll_recv(context)).map(move |()| which))
     };
-    let heeded = all.iter().filter(|&&it| !is_ignored(it));
+    let ignored = ignored_mask();
+    let heeded = all.iter().filter(|it| ignored >> (it.as_raw() - 1) & 1 == 0);
     Ok(select_all(heeded.map(listen).collect::<std::io::Result<Vec<_>>>()?))
 }
 
-/// As under nohup. A handler here would end that for the command too.
-fn is_ignored(signal: Signal) -> bool {
+/// A bit for each signal that is ignored, as under nohup. A handler here would end that for the
+/// command too.
+fn ignored_mask() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status
         .lines()
         .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal.as_raw() - 1) & 1 == 1)
+    mask.unwrap_or_default()
 }
 
 /// Whatever its standard input is, a command may then prompt on the terminal.
