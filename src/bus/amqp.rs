@@ -1,6 +1,6 @@
 //! RabbitMQ, with Trax's exchanges, signatures and `StateChanged` copies.
 
-use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,9 +11,9 @@ use lapin::options::{
     BasicAckOptions, BasicConsumeOptions, ExchangeDeclareOptions, QueueBindOptions,
     QueueDeclareOptions,
 };
-use lapin::types::{AMQPValue, FieldTable};
+use lapin::types::{AMQPValue, FieldTable, ShortString};
 use lapin::uri::AMQPUri;
-use lapin::{BasicProperties, Channel, Connection, ConnectionProperties, ExchangeKind};
+use lapin::{BasicProperties, Channel, Connection, ConnectionProperties, Consumer, ExchangeKind};
 
 use super::signature::Signer;
 use super::{
@@ -26,6 +26,8 @@ use crate::event::{EventType, InstanceId, Message, Timestamp};
 const SIGNATURE: &str = "trax-signature";
 /// How many messages the broker may have on their way to a receiver.
 const PREFETCH: u16 = 1024;
+/// How often a receiver that is leaving asks whether its queue is empty.
+const BACKLOG_POLL: Duration = Duration::from_millis(20);
 /// How often a message that the broker refuses is tried, as in Trax.
 const TRIES: usize = 3;
 
@@ -115,61 +117,69 @@ impl Amqp {
         Ok(&delivery.data)
     }
 
-    async fn follow(
-        &self,
-        topic: Topic,
-        listener: Arc<dyn Listener>,
-    ) -> Result<Infallible, LinkError> {
-        let link = self.open().await?;
-        let (channel, none) = (&link.channel, FieldTable::default);
-        let own = QueueDeclareOptions { exclusive: true, auto_delete: true, ..Default::default() };
-        let queue = self.ask(channel.queue_declare("".into(), own, none())).await?.name().clone();
-        let exchanges = match topic {
+    fn exchanges_of(&self, topic: Topic) -> Vec<&str> {
+        match topic {
             Topic::Events => vec![&self.events, &self.steps],
             Topic::Control => vec![&self.control],
-        };
-        for exchange in exchanges {
-            let (exchange, options) = (exchange.as_str().into(), QueueBindOptions::default());
-            self.ask(channel.queue_bind(queue.clone(), exchange, "".into(), options, none()))
-                .await?;
         }
-        self.ask(channel.basic_qos(PREFETCH, Default::default())).await?;
-        let consume =
-            channel.basic_consume(queue, "".into(), BasicConsumeOptions::default(), none());
-        let mut consumer = self.ask(consume).await?;
-        let deliveries = async {
-            let (mut received, mut acknowledged) = (0, 0);
-            loop {
-                // A lull is acknowledged too, or the broker's `consumer_timeout` would end this.
-                let most_owed = match tokio::time::timeout(PULSE, consumer.next()).await {
-                    Ok(Some(delivery)) => {
-                        let delivery = delivery.map_err(LinkError::from)?;
-                        listener.message(self.verified(&delivery));
-                        received = delivery.delivery_tag;
-                        u64::from(PREFETCH / 8)
-                    }
-                    Ok(None) => return Err(LinkError("RabbitMQ ended the subscription".into())),
-                    Err(_) => 0,
-                };
-                if received > acknowledged + most_owed {
-                    self.ask(channel.basic_ack(received, BasicAckOptions { multiple: true }))
-                        .await?;
-                    acknowledged = received;
-                }
-            }
-        };
-        let pulses = async {
-            loop {
-                listener.alive();
-                tokio::time::sleep(PULSE).await;
-                link.declare(&self.events).await?;
-            }
-        };
-        tokio::select! { lost = deliveries => lost, lost = pulses => lost }
     }
 }
 
 impl Link {
+    /// Returns the consumer of a queue that is this link's own.
+    async fn subscribe(&self, topic: Topic) -> lapin::Result<Consumer> {
+        let (channel, none) = (&self.channel, FieldTable::default);
+        let own = QueueDeclareOptions { exclusive: true, auto_delete: true, ..Default::default() };
+        let queue = channel.queue_declare("".into(), own, none()).await?.name().clone();
+        for exchange in self.bus.exchanges_of(topic) {
+            let options = QueueBindOptions::default();
+            channel.queue_bind(queue.clone(), exchange.into(), "".into(), options, none()).await?;
+        }
+        channel.basic_qos(PREFETCH, Default::default()).await?;
+        channel.basic_consume(queue, "".into(), BasicConsumeOptions::default(), none()).await
+    }
+
+    /// Returns once the consumer has been cancelled, and all that it was sent has been heard.
+    async fn feed(&self, mut consumer: Consumer, listener: &dyn Listener) -> Result<(), LinkError> {
+        let (mut received, mut acknowledged) = (0, 0);
+        loop {
+            // A lull is acknowledged too, or the broker's `consumer_timeout` would end this.
+            let most_owed = match tokio::time::timeout(PULSE, consumer.next()).await {
+                Ok(Some(delivery)) => {
+                    let delivery = delivery.map_err(LinkError::from)?;
+                    listener.message(self.bus.verified(&delivery));
+                    received = delivery.delivery_tag;
+                    u64::from(PREFETCH / 8)
+                }
+                Ok(None) => return Ok(()),
+                Err(_) => 0,
+            };
+            if received > acknowledged + most_owed {
+                let all = BasicAckOptions { multiple: true };
+                self.bus.ask(self.channel.basic_ack(received, all)).await?;
+                acknowledged = received;
+            }
+        }
+    }
+
+    /// Lets no more into the consumer's queue, and cancels the consumer when that is empty.
+    async fn unsubscribe(
+        &self,
+        topic: Topic,
+        queue: ShortString,
+        tag: ShortString,
+    ) -> lapin::Result<()> {
+        let (channel, none) = (&self.channel, FieldTable::default);
+        for exchange in self.bus.exchanges_of(topic) {
+            channel.queue_unbind(queue.clone(), exchange.into(), "".into(), none()).await?;
+        }
+        let only_ask = QueueDeclareOptions { passive: true, ..Default::default() };
+        while channel.queue_declare(queue.clone(), only_ask, none()).await?.message_count() > 0 {
+            tokio::time::sleep(BACKLOG_POLL).await;
+        }
+        channel.basic_cancel(tag, Default::default()).await
+    }
+
     /// Also serves as a question that the broker must answer.
     async fn declare(&self, exchange: &str) -> Result<(), LinkError> {
         let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
@@ -253,8 +263,29 @@ impl Publisher for Link {
 
 #[async_trait]
 impl Transport for Amqp {
-    async fn listen(&self, topic: Topic, listener: Arc<dyn Listener>) -> LinkError {
-        let Err(error) = self.follow(topic, listener).await;
-        error
+    async fn listen(&self, topic: Topic, listener: Arc<dyn Listener>) -> Result<(), LinkError> {
+        let leaving = listener.leaving();
+        let Some(link) = leaving.run_until_cancelled(self.open()).await.transpose()? else {
+            return Ok(());
+        };
+        let consumer = self.ask(link.subscribe(topic)).await?;
+        let (queue, tag) = (consumer.queue(), consumer.tag());
+        let mut deliveries = pin!(link.feed(consumer, &*listener));
+        let pulses = async {
+            loop {
+                listener.alive();
+                tokio::time::sleep(PULSE).await;
+                link.declare(&self.events).await?;
+            }
+        };
+        tokio::select! {
+            ended = &mut deliveries => {
+                return ended.and(Err(LinkError("RabbitMQ ended the subscription".into())));
+            }
+            failed = pulses => return failed,
+            () = leaving.cancelled() => {}
+        }
+        let unsubscribed = self.ask(link.unsubscribe(topic, queue, tag));
+        tokio::try_join!(unsubscribed, deliveries).map(|_| ())
     }
 }

@@ -43,11 +43,10 @@ impl Publisher for Channel {
         let (mut sent, mut bytes) = (Sent::default(), Vec::new());
         for message in batch {
             let topic = Topic::of(message);
-            let listeners: Vec<_> = {
-                let mut known = self.bus.listeners.entry(topic.channel(&self.name)).or_default();
-                known.retain(|listener| listener.strong_count() > 0);
-                known.iter().filter_map(Weak::upgrade).collect()
-            };
+            // Held while they hear, so that a listener which has left gets nothing more.
+            let known = self.bus.listeners.get(&topic.channel(&self.name));
+            let listeners: Vec<_> =
+                known.iter().flat_map(|known| known.iter().filter_map(Weak::upgrade)).collect();
             sent.unheard |= listeners.is_empty() && topic == Topic::Events;
             bytes.clear();
             message.write(Wire::Bus, from, &mut bytes);
@@ -61,12 +60,16 @@ impl Publisher for Channel {
 
 #[async_trait]
 impl Transport for Channel {
-    async fn listen(&self, topic: Topic, listener: Arc<dyn Listener>) -> LinkError {
-        let channel = topic.channel(&self.name);
-        self.bus.listeners.entry(channel).or_default().push(Arc::downgrade(&listener));
-        loop {
+    async fn listen(&self, topic: Topic, listener: Arc<dyn Listener>) -> Result<(), LinkError> {
+        let known = || self.bus.listeners.entry(topic.channel(&self.name)).or_default();
+        let (own, leaving) = (Arc::downgrade(&listener), listener.leaving());
+        known().retain(|other| other.strong_count() > 0);
+        known().push(own.clone());
+        while !leaving.is_cancelled() {
             listener.alive();
-            tokio::time::sleep(PULSE).await;
+            leaving.run_until_cancelled(tokio::time::sleep(PULSE)).await;
         }
+        known().retain(|other| !other.ptr_eq(&own));
+        Ok(())
     }
 }

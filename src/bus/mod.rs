@@ -197,8 +197,9 @@ pub(crate) struct Sent {
 
 #[async_trait]
 pub(crate) trait Transport: Destination {
-    /// Subscribes, and feeds the listener until the link is lost.
-    async fn listen(&self, topic: Topic, listener: Arc<dyn Listener>) -> LinkError;
+    /// Subscribes, and feeds the listener until the link is lost. If the listener leaves, this
+    /// returns `Ok` once it has had every message that the bus took for it.
+    async fn listen(&self, topic: Topic, listener: Arc<dyn Listener>) -> Result<(), LinkError>;
 }
 
 /// No method may wait: Redis cuts off a subscriber that falls behind.

@@ -12,8 +12,8 @@ use crate::event::read::{ReadLimits, Source, read_message};
 use crate::event::{InstanceId, Message, Timestamp};
 use crate::queue::Pauses;
 
-/// How long a receiver that is leaving waits for what is on its way.
-const LAST_MESSAGES: Duration = Duration::from_millis(300);
+/// The longest that a receiver which is leaving waits for the end of its backlog.
+const LAST_MESSAGES: Duration = Duration::from_secs(5);
 
 /// Where a receiver puts what it hears. No method may wait.
 pub(crate) trait Inbox: Send + Sync {
@@ -51,7 +51,7 @@ impl Reception {
         self.state.lock().hearing
     }
 
-    /// Ends the subscription. Once this returns, the inbox gets nothing more.
+    /// Ends the subscription, and waits for what is on its way. Then the inbox gets nothing more.
     pub(crate) async fn leave(&self) {
         self.leaving.cancel();
         self.left.cancelled().await;
@@ -70,21 +70,27 @@ impl Receiver {
         let (receiver, mut pauses) = (Arc::new(self), Pauses::new());
         let (leaving, _left) = (receiver.leaving(), receiver.reception.left.clone().drop_guard());
         while !leaving.is_cancelled() {
-            let impatient = async {
+            let overdue = async {
                 leaving.cancelled().await;
                 tokio::time::sleep(LAST_MESSAGES).await;
+                Err(LinkError(format!("they did not all come within {LAST_MESSAGES:?}")))
             };
-            let error = tokio::select! {
-                error = transport.listen(topic, receiver.clone()) => error,
-                () = impatient => LinkError("the receiver has left".into()),
+            let ending = tokio::select! {
+                ending = transport.listen(topic, receiver.clone()) => ending,
+                ending = overdue => ending,
             };
             let lost = State { hearing: None, is_cut_off: true };
             let before = std::mem::replace(&mut *receiver.reception.state.lock(), lost);
+            let Err(error) = ending else { return };
+            if leaving.is_cancelled() {
+                tracing::warn!(bus = transport.name(), %error, "stopping without the last messages");
+                return;
+            }
             if before.hearing.is_some() {
                 pauses = Pauses::new();
             }
             // Workers hear only cancellations, and their sender already warns of an outage.
-            if !before.is_cut_off && topic == Topic::Events && !leaving.is_cancelled() {
+            if !before.is_cut_off && topic == Topic::Events {
                 tracing::warn!(bus = transport.name(), %error, "cannot hear the bus; trying again");
             }
             leaving.run_until_cancelled(tokio::time::sleep(pauses.next())).await;

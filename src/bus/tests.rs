@@ -41,6 +41,12 @@ fn sender(bus: &Bus, from: InstanceId) -> Arc<Sender> {
     sender
 }
 
+async fn subscribed(reception: &Reception) {
+    while reception.hearing().is_none() {
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+}
+
 struct Host {
     sender: Arc<Sender>,
     reception: Arc<Reception>,
@@ -52,9 +58,7 @@ impl Host {
         let (receiver, heard) = receiver();
         let (sender, reception) = (sender(bus, receiver.own.clone()), receiver.reception.clone());
         tokio::spawn(receiver.run(bus.open().unwrap(), topic));
-        while reception.hearing().is_none() {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
+        subscribed(&reception).await;
         Self { sender, reception, heard }
     }
 
@@ -160,6 +164,36 @@ async fn an_outcome_that_nobody_heard_is_sent_again(bus: Bus) {
     assert_eq!(text(&heard), text(&outcome));
 }
 
+/// Takes long over each message, as a hub on a busy machine does.
+struct SlowInbox(mpsc::UnboundedSender<Message>);
+
+impl Inbox for SlowInbox {
+    fn message(&self, message: Message) {
+        std::thread::sleep(Duration::from_micros(500));
+        self.0.message(message);
+    }
+
+    fn gap(&self) {}
+}
+
+async fn a_receiver_that_is_behind_hears_its_backlog_before_it_leaves(bus: Bus) {
+    const BACKLOG: usize = 1500; // More than RabbitMQ's prefetch.
+    let (inbox, heard) = mpsc::unbounded_channel();
+    let receiver = Receiver { inbox: Arc::new(SlowInbox(inbox)), ..receiver().0 };
+    let (reception, transport) = (receiver.reception.clone(), bus.open().unwrap());
+    // On a thread of its own, so that it does not slow the sender to its pace.
+    std::thread::spawn(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(receiver.run(transport, Topic::Events));
+    });
+    subscribed(&reception).await;
+    let worker = sender(&bus, InstanceId::random());
+    (0..BACKLOG).for_each(|n| worker.send(event(EventType::Retrying, &n.to_string(), None)));
+    worker.drained().await;
+    reception.leave().await;
+    assert_eq!(heard.len(), BACKLOG);
+}
+
 #[cfg(any(feature = "redis", feature = "amqp"))]
 fn service(variable: &str) -> String {
     let advice = "run `node tests/support/with-services.js cargo test`";
@@ -184,7 +218,8 @@ macro_rules! suite {
             outputs_cross_unchanged,
             a_host_hears_its_replica_and_not_itself,
             workers_hear_only_cancellations_and_hubs_all_the_rest,
-            channels_keep_to_themselves
+            channels_keep_to_themselves,
+            a_receiver_that_is_behind_hears_its_backlog_before_it_leaves
             $(, $only_here)*
         );
     };

@@ -67,7 +67,10 @@ async fn bus(settings: &Settings) -> Finding {
     let transport = bus.open()?;
     let answer = async {
         let heard = Arc::new(Heard(Notify::new()));
-        tokio::select! { () = heard.0.notified() => {}, lost = transport.listen(Topic::Events, heard.clone()) => return Err(lost) }
+        tokio::select! {
+            () = heard.0.notified() => {}
+            ended = transport.listen(Topic::Events, heard.clone()) => ended?,
+        }
         // A heartbeat for no run changes nothing.
         transport
             .connect()

@@ -40,7 +40,7 @@ use crate::hook::{Outlet, Receipt};
 use crate::queue::Capacity;
 use crate::record::{Accepted, Cancellation, Refusal, Store, StoreError, Writer};
 
-/// How long a hub that is stopping goes on writing and sending.
+/// How long a hub that is stopping goes on hearing, writing and sending.
 const FLUSH_DEADLINE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
@@ -229,10 +229,6 @@ impl Core {
 
     /// Writes and sends what is queued, and ends the hub's tasks.
     pub(crate) async fn flush_and_stop(&self) {
-        // First, so that nothing is heard and then left unrecorded.
-        if let Some(bus) = &self.bus {
-            self.stop.run_until_cancelled(bus.reception.leave()).await;
-        }
         let sent = async {
             // The record has it all, so a bus that is down is not waited for.
             if let Some(bus) = self.bus.as_ref().filter(|bus| !bus.sender.is_failing()) {
@@ -240,7 +236,13 @@ impl Core {
             }
             let _ = tokio::time::timeout(FLUSH_DEADLINE / 5, self.handlers.drained()).await;
         };
-        let flushed = async { tokio::join!(self.writer.drained(), sent) };
+        let flushed = async {
+            // First, so that nothing is heard and then left unrecorded.
+            if let Some(bus) = &self.bus {
+                self.stop.run_until_cancelled(bus.reception.leave()).await;
+            }
+            tokio::join!(self.writer.drained(), sent)
+        };
         if tokio::time::timeout(FLUSH_DEADLINE, flushed).await.is_err() {
             tracing::warn!(unrecorded = self.writer.unwritten(), "stopping with events left");
         }

@@ -66,12 +66,24 @@ test('every event that Redis counted as heard is recorded, though it came during
   defer(t, () => publisher.destroy());
   const answers = createInterface(publisher)[Symbol.asyncIterator]();
   let heard = 0;
-  for (; ; heard++) {
+  // A burst, since this loop can outrun a debug build, which would then never catch up.
+  for (; heard < 2500; heard++) {
     if (heard === 100) hub.child.signal('SIGTERM');
     publisher.write(`PUBLISH trax.lifecycle '${JSON.stringify(event('Completed', `run-${heard}`))}'\r\n`);
     if ((await answers.next()).value === ':0') break;
   }
-  assert.equal((await hub.child.ended()).code, 0);
+  const { code, stderr } = await hub.child.ended();
+  assert.equal(code, 0);
+  assert.doesNotMatch(stderr, /stopping with/);
   await hub.start();
   assert.equal((await hub.recorded()).length, heard);
+});
+
+test('a hub whose bus has frozen still stops, and warns that it may have missed messages', async (t) => {
+  const redis = await startRedis(t);
+  const hub = await startHub(t, { 'bus.redis': redis.url, 'bus.silence': '60s' });
+  redis.freeze();
+  const { code, stderr } = await hub.stop();
+  assert.equal(code, 0);
+  assert.match(stderr, /stopping without the last messages/);
 });

@@ -68,44 +68,6 @@ impl Redis {
             counts_listeners: !matches!(self.address, Address::Cluster { .. }),
         })
     }
-
-    async fn follow(
-        &self,
-        topic: Topic,
-        listener: Arc<dyn Listener>,
-    ) -> Result<Infallible, LinkError> {
-        let lost = Arc::new(Notify::new());
-        let on_push = {
-            let (listener, lost) = (listener.clone(), lost.clone());
-            move |push: PushInfo| {
-                match (push.kind, push.data.get(1)) {
-                    (PushKind::Message, Some(Value::BulkString(bytes))) => {
-                        listener.message(Ok(bytes));
-                    }
-                    (PushKind::Disconnection | PushKind::Unsubscribe, _) => lost.notify_one(),
-                    _ => {}
-                }
-                Ok::<_, Infallible>(())
-            }
-        };
-        let mut connection =
-            self.open(AsyncConnectionConfig::new().set_push_sender(on_push)).await?;
-        let subscribe = connection.inner.subscribe(topic.channel(&self.channel));
-        within(self.patience, async { subscribe.await.map_err(LinkError::from) }).await?;
-        let leaving = listener.leaving();
-        loop {
-            listener.alive();
-            tokio::select! {
-                () = tokio::time::sleep(PULSE) => connection.check().await?,
-                () = lost.notified() => return Err(LinkError("Redis closed the connection".into())),
-                () = leaving.cancelled() => break,
-            }
-        }
-        // The answer comes after every message that PUBLISH has counted as heard.
-        let unsubscribe = connection.inner.unsubscribe(topic.channel(&self.channel));
-        unsubscribe.await.map_err(LinkError::from)?;
-        Err(LinkError("the receiver has left".into()))
-    }
 }
 
 impl Connection {
@@ -184,8 +146,42 @@ impl Publisher for Connection {
 
 #[async_trait]
 impl Transport for Redis {
-    async fn listen(&self, topic: Topic, listener: Arc<dyn Listener>) -> LinkError {
-        let Err(error) = self.follow(topic, listener).await;
-        error
+    async fn listen(&self, topic: Topic, listener: Arc<dyn Listener>) -> Result<(), LinkError> {
+        let lost = Arc::new(Notify::new());
+        let on_push = {
+            let (listener, lost) = (listener.clone(), lost.clone());
+            move |push: PushInfo| {
+                match (push.kind, push.data.get(1)) {
+                    (PushKind::Message, Some(Value::BulkString(bytes))) => {
+                        listener.message(Ok(bytes));
+                    }
+                    (PushKind::Disconnection | PushKind::Unsubscribe, _) => lost.notify_one(),
+                    _ => {}
+                }
+                Ok::<_, Infallible>(())
+            }
+        };
+        let leaving = listener.leaving();
+        let open = self.open(AsyncConnectionConfig::new().set_push_sender(on_push));
+        let Some(mut connection) = leaving.run_until_cancelled(open).await.transpose()? else {
+            return Ok(());
+        };
+        let subscribe = connection.inner.subscribe(topic.channel(&self.channel));
+        within(self.patience, async { subscribe.await.map_err(LinkError::from) }).await?;
+        let pulses = async {
+            loop {
+                listener.alive();
+                tokio::time::sleep(PULSE).await;
+                connection.check().await?;
+            }
+        };
+        tokio::select! {
+            failed = pulses => return failed,
+            () = lost.notified() => return Err(LinkError("Redis closed the connection".into())),
+            () = leaving.cancelled() => {}
+        }
+        // The answer comes after every message that PUBLISH has counted as heard. The crate reads
+        // before it writes, so this may not be sent until the listener has caught up.
+        connection.inner.unsubscribe(topic.channel(&self.channel)).await.map_err(LinkError::from)
     }
 }
