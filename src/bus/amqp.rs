@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures_util::StreamExt;
+use futures_util::{StreamExt, TryFutureExt};
 use lapin::message::Delivery;
 use lapin::options::{
     BasicAckOptions, BasicConsumeOptions, ExchangeDeclareOptions, QueueBindOptions,
@@ -285,7 +285,7 @@ impl Transport for Amqp {
             failed = pulses => return failed,
             () = leaving.cancelled() => {}
         }
-        let unsubscribed = self.ask(link.unsubscribe(topic, queue, tag));
+        let unsubscribed = link.unsubscribe(topic, queue, tag).map_err(LinkError::from);
         tokio::try_join!(unsubscribed, deliveries).map(|_| ())
     }
 }

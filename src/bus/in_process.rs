@@ -1,9 +1,10 @@
 //! A bus inside one process.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
-use dashmap::DashMap;
+use parking_lot::{RwLock, RwLockWriteGuard};
 
 use super::{Destination, LinkError, Listener, PULSE, Publisher, Sent, Topic, Transport};
 use crate::event::write::Wire;
@@ -11,7 +12,8 @@ use crate::event::{InstanceId, Message};
 
 #[derive(Default)]
 pub(super) struct InProcess {
-    listeners: DashMap<String, Vec<Weak<dyn Listener>>>,
+    /// The lock is fair, so a flood of publishers cannot keep a listener from leaving.
+    listeners: RwLock<HashMap<String, Vec<Weak<dyn Listener>>>>,
 }
 
 #[derive(Clone)]
@@ -44,9 +46,9 @@ impl Publisher for Channel {
         for message in batch {
             let topic = Topic::of(message);
             // Held while they hear, so that a listener which has left gets nothing more.
-            let known = self.bus.listeners.get(&topic.channel(&self.name));
-            let listeners: Vec<_> =
-                known.iter().flat_map(|known| known.iter().filter_map(Weak::upgrade)).collect();
+            let known = self.bus.listeners.read();
+            let on_topic = known.get(&topic.channel(&self.name)).into_iter().flatten();
+            let listeners: Vec<_> = on_topic.filter_map(Weak::upgrade).collect();
             sent.unheard |= listeners.is_empty() && topic == Topic::Events;
             bytes.clear();
             message.write(Wire::Bus, from, &mut bytes);
@@ -61,7 +63,10 @@ impl Publisher for Channel {
 #[async_trait]
 impl Transport for Channel {
     async fn listen(&self, topic: Topic, listener: Arc<dyn Listener>) -> Result<(), LinkError> {
-        let known = || self.bus.listeners.entry(topic.channel(&self.name)).or_default();
+        let known = || {
+            let all = self.bus.listeners.write();
+            RwLockWriteGuard::map(all, |all| all.entry(topic.channel(&self.name)).or_default())
+        };
         let (own, leaving) = (Arc::downgrade(&listener), listener.leaving());
         known().retain(|other| other.strong_count() > 0);
         known().push(own.clone());

@@ -120,6 +120,10 @@ impl Listener for Receiver {
     }
 
     fn message(&self, bytes: Result<&[u8], &str>) {
+        // A connection that has been given up may still be reading, on another thread.
+        if self.reception.left.is_cancelled() {
+            return;
+        }
         let read = |bytes| read_message(bytes, Source::Bus, &self.limits, Timestamp::now());
         match bytes.map_err(str::to_owned).and_then(|bytes| read(bytes).map_err(|error| error.0)) {
             Ok(received) if received.instance.as_deref() == Some(self.own.as_str()) => {}

@@ -164,12 +164,14 @@ async fn an_outcome_that_nobody_heard_is_sent_again(bus: Bus) {
     assert_eq!(text(&heard), text(&outcome));
 }
 
-/// Takes long over each message, as a hub on a busy machine does.
+/// Stands still now and then, as a hub on a busy machine does.
 struct SlowInbox(mpsc::UnboundedSender<Message>);
 
 impl Inbox for SlowInbox {
     fn message(&self, message: Message) {
-        std::thread::sleep(Duration::from_micros(500));
+        if message.event().is_some_and(|event| event.external_id().ends_with("00")) {
+            std::thread::sleep(Duration::from_millis(60));
+        }
         self.0.message(message);
     }
 
@@ -181,9 +183,9 @@ async fn a_receiver_that_is_behind_hears_its_backlog_before_it_leaves(bus: Bus) 
     let (inbox, heard) = mpsc::unbounded_channel();
     let receiver = Receiver { inbox: Arc::new(SlowInbox(inbox)), ..receiver().0 };
     let (reception, transport) = (receiver.reception.clone(), bus.open().unwrap());
-    // On a thread of its own, so that it does not slow the sender to its pace.
+    // On threads of its own: it must slow neither the sender nor its own time limit.
     std::thread::spawn(move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build().unwrap();
         runtime.block_on(receiver.run(transport, Topic::Events));
     });
     subscribed(&reception).await;
