@@ -164,6 +164,34 @@ test('a daemon that the command leaves behind does not keep the run open', async
   process.kill(pid);
 });
 
+test('output through a `tee` that outlives the command reaches a slow reader whole', async () => {
+  const script = 'exec > >(tee /dev/null); head -c 400000 /dev/zero';
+  const reader = 'while n=$(dd bs=65536 count=1 status=none | wc -c); [ "$n" -gt 0 ]; do echo "$n"; sleep 0.3; done';
+  const words = [TRACKSIDE_BIN, 'run', '--train', 'Backup', '--', 'bash', '-c', script];
+  const { stdout } = await runChild('sh', ['-c', `"$0" "$@" | ${reader}`, ...words], { env });
+  assert.equal(
+    stdout.split('\n').reduce((sum, count) => sum + Number(count), 0),
+    400_000,
+  );
+});
+
+test('a daemon that never falls silent does not keep the run open', async () => {
+  const words = [TRACKSIDE_BIN, ...wrapping('chatter', 'cat /dev/zero & echo started')];
+  assert.equal((await runChild('sh', ['-c', `"$0" "$@" >/dev/null 2>&1`, ...words], { env })).code, 0);
+});
+
+test('a warning about the report file does not use up the one about the hub', async (t) => {
+  const link = await startProxy(t, hub.port);
+  const script = `echo 'progress 1/2' >> "$TRACKSIDE_REPORT"; read -r _; : > "$TRACKSIDE_REPORT"; read -r _`;
+  const { id, wrapper } = await startScript(t, `echo ready; ${script}`, ['--hub', link.url]);
+  await until('the report to be read', async () => typesOf(await hub.recorded({ run: id })).includes('Progress'));
+  wrapper.process.stdin.write('\n');
+  await wrapper.printed(/report file was overwritten/);
+  link.cut();
+  wrapper.process.stdin.write('\n');
+  assert.match((await wrapper.ended()).stderr, /the command runs all the same|the hub has not answered/);
+});
+
 describe('over time', { concurrency: true }, () => {
   test('the lease is renewed while the command is quiet, and lapses when the wrapper is killed', async (t) => {
     const { id, wrapper } = await startScript(t, 'echo ready; read -r _', ['--lease', '3s']);

@@ -14,6 +14,8 @@ use crate::{LogLevel, Run};
 const MOST_LINE_BYTES: usize = 8 << 10;
 /// How long output is awaited from processes that outlive the command, such as a daemon.
 const AFTER_EXIT: Duration = Duration::from_millis(250);
+/// How much of it is passed on, since a daemon may never fall silent.
+const MOST_BYTES_AFTER_EXIT: usize = 1 << 20;
 
 /// As after `2>&1`. Two pipes would then change the order of the lines.
 pub(super) fn go_to_one_file() -> bool {
@@ -37,7 +39,8 @@ pub(super) async fn relay(
     let (mut buffer, mut line) = (vec![0; 64 << 10], Vec::new());
     // Once the command has exited: what it left in the pipe, and how long to wait for more.
     let mut last: Option<(usize, Instant)> = None;
-    loop {
+    let mut late_bytes = 0;
+    while late_bytes < MOST_BYTES_AFTER_EXIT {
         let read = match last {
             None => exited.run_until_cancelled(from.read(&mut buffer)).await,
             Some((1.., _)) => Some(from.read(&mut buffer).await),
@@ -50,10 +53,16 @@ pub(super) async fn relay(
             continue;
         };
         let Ok(count @ 1..) = read else { break };
-        last.iter_mut().for_each(|(left, _)| *left = left.saturating_sub(count));
+        let began = Instant::now();
         // Closing the pipe tells the command that its reader has gone.
         if to.write_all(&buffer[..count]).await.is_err() || to.flush().await.is_err() {
             break;
+        }
+        if let Some((left, deadline)) = &mut last {
+            late_bytes += count.saturating_sub(*left);
+            *left = left.saturating_sub(count);
+            // A slow reader must not use up the time that a `tee` has to finish.
+            *deadline += began.elapsed();
         }
         for part in buffer[..count]
             .split_inclusive(|&byte| byte == b'\n')

@@ -6,6 +6,7 @@ use tempfile::NamedTempFile;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, BufReader};
 use tokio::sync::oneshot;
 
+use crate::cli::terminal::remark;
 use crate::event::Json;
 use crate::{Failure, LogLevel, Run};
 
@@ -19,6 +20,7 @@ pub(super) struct Report {
     line: Vec<u8>,
     result: Option<Json>,
     ended: Option<Result<(), Failure>>,
+    was_overwritten: bool,
 }
 
 impl Report {
@@ -27,10 +29,15 @@ impl Report {
             let reader = BufReader::new(file.reopen()?.into());
             Ok((file, reader))
         });
-        let file = file.inspect_err(|error| {
-            super::warn_once(format_args!("the command cannot report: {error}"))
-        });
-        Self { file: file.ok(), line: Vec::new(), result: None, ended: None }
+        let file =
+            file.inspect_err(|error| remark(format_args!("the command cannot report: {error}")));
+        Self {
+            file: file.ok(),
+            line: Vec::new(),
+            result: None,
+            ended: None,
+            was_overwritten: false,
+        }
     }
 
     pub(super) fn path(&self) -> PathBuf {
@@ -94,9 +101,11 @@ impl Report {
             && reader.get_ref().metadata().await.ok()?.len()
                 < reader.stream_position().await.ok()?
         {
-            super::warn_once(
-                "the report file was overwritten, so reports may be lost; add to it with >>",
-            );
+            if !std::mem::replace(&mut self.was_overwritten, true) {
+                remark(
+                    "the report file was overwritten, so reports may be lost; add to it with >>",
+                );
+            }
             reader.rewind().await.ok()?;
         }
         let room = MOST_LINE_BYTES - self.line.len() as u64;
