@@ -234,7 +234,10 @@ impl Core {
             if let Some(bus) = self.bus.as_ref().filter(|bus| !bus.sender.is_failing()) {
                 let _ = tokio::time::timeout(FLUSH_DEADLINE / 5, bus.sender.drained()).await;
             }
-            let _ = tokio::time::timeout(FLUSH_DEADLINE / 5, self.handlers.drained()).await;
+            if tokio::time::timeout(FLUSH_DEADLINE / 5, self.handlers.drained()).await.is_err() {
+                let queued = self.handlers.status().depth;
+                tracing::warn!(queued, "stopping before the handlers have had every event");
+            }
         };
         let flushed = async {
             // First, so that nothing is heard and then left unrecorded.

@@ -128,6 +128,12 @@ impl Host {
             self.sleep(deadline / 2).await;
         };
         tokio::select! { () = drained => {}, () = timed_out => {} }
+        if !self.hook_tasks.is_empty() {
+            tracing::warn!(
+                runs = self.hook_tasks.len(),
+                "the worker stopped with hooks unfinished"
+            );
+        }
         let nothing = ShutdownReport { unsent: 0, unrecorded: 0, shed: 0 };
         let report = self.links.as_deref().map_or(nothing, Links::report);
         if report.unsent + report.unrecorded > 0 {
@@ -196,8 +202,11 @@ fn start_thread(stop: CancellationToken) -> Result<(Handle, HandOver), SetupErro
     let (hand_over, handed) = tokio::sync::oneshot::channel::<(Option<Arc<Links>>, Duration)>();
     let work = async move {
         stop.cancelled().await;
-        if let Ok((Some(links), deadline)) = handed.await {
-            let _ = tokio::time::timeout(deadline, links.drained()).await;
+        if let Ok((Some(links), deadline)) = handed.await
+            && tokio::time::timeout(deadline, links.drained()).await.is_err()
+        {
+            let ShutdownReport { unsent, unrecorded, .. } = links.report();
+            tracing::warn!(unsent, unrecorded, "the worker was dropped with events left");
         }
     };
     let thread = std::thread::Builder::new().name("trackside-worker".into());

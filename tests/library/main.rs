@@ -12,4 +12,5 @@ mod output_rules;
 mod reporting;
 mod retries;
 mod setup;
+mod stopping;
 mod support;
