@@ -3,7 +3,7 @@ import js from '@eslint/js';
 import globals from 'globals';
 
 export default [
-  { ignores: ['**/node_modules/', '**/target/'] },
+  { ignores: ['**/node_modules/', '**/target/', 'static/vendor/**', 'sdk/js/dist/'] },
   js.configs.recommended,
   {
     linterOptions: { reportUnusedDisableDirectives: 'error' },
@@ -18,4 +18,6 @@ export default [
   { ignores: ['static/**'], languageOptions: { globals: globals.nodeBuiltin } },
   // Browser tests hold functions that run in the page.
   { files: ['static/**', 'tests/browser/**'], languageOptions: { globals: globals.browser } },
+  // The pages' build scripts run in Node.
+  { files: ['pages/**'], languageOptions: { globals: globals.node } },
 ];
