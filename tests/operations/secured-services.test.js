@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
-import { chownSync, copyFileSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { after, describe, test } from 'node:test';
 import { makeCertificates } from '../support/certificates.js';
 import { wholeRun } from '../support/events.js';
@@ -95,23 +94,15 @@ describe('the bus works, and `check` says whether it will, on', { concurrency: 3
 test('hubs and workers use a PostgreSQL that demands TLS and a password, as an ordinary user', async (t) => {
   const postgres = await startPostgres(t);
   const data = await postgres.sql('SHOW data_directory');
-  for (const [from, name] of [
-    [cert, 'server.crt'],
-    [key, 'server.key'],
-  ]) {
-    copyFileSync(from, join(data, name));
-    chownSync(join(data, name), statSync(data).uid, statSync(data).gid);
-  }
   const rules = "('host all postgres 127.0.0.1/32 trust'), ('hostssl all all 127.0.0.1/32 scram-sha-256')";
   for (const statement of [
     `CREATE ROLE trackside LOGIN PASSWORD '${PASSWORD}'`,
     'CREATE DATABASE trackside OWNER trackside',
     `COPY (VALUES ${rules}) TO '${data}/pg_hba.conf'`,
-    'ALTER SYSTEM SET ssl = on',
   ]) {
     await postgres.sql(statement);
   }
-  await postgres.restart();
+  await postgres.offerTls({ cert, key });
 
   const server = `postgres://trackside:${IN_URL}@127.0.0.1:${postgres.port}/trackside`;
   const database = `${server}?sslmode=verify-full&sslrootcert=${ca}`;

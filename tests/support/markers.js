@@ -48,3 +48,13 @@ export async function leaseLapsed(hub, leaseSeconds) {
   await hub.publish(event('Started', id, { leaseSeconds }));
   await hub.runInState(id, 'Failed');
 }
+
+/**
+ * Waits until the hub has failed a new run that was silent for `runs.stale_after`.
+ * @param {import('./hub.js').Hub} hub
+ */
+export async function wentStale(hub) {
+  const id = uniqueName('marker');
+  await hub.publish(event('Started', id));
+  await hub.runInState(id, 'Failed');
+}

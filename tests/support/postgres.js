@@ -1,4 +1,5 @@
-import { chownSync } from 'node:fs';
+import { chownSync, copyFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { outputOf, startChild } from './child.js';
 import { tempDir } from './folders.js';
 import { freePort } from './ports.js';
@@ -6,30 +7,43 @@ import { program } from './programs.js';
 import { defer } from './scope.js';
 
 const NOBODY = 65534;
+/** PostgreSQL and PgBouncer refuse to run as root. */
+export const ACCOUNT = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
+
+/** @param {string} path */
+export const giveToAccount = (path) => ACCOUNT && chownSync(path, ACCOUNT.uid, ACCOUNT.gid);
 
 /**
  * A PostgreSQL that keeps its port and its data when it is stopped and started. Starting one
  * takes seconds: share it in a file, and give each test a `newDatabase()`.
  * @param {import('./scope.js').Owner} owner
+ * @param {object} [role]
+ * @param {{ url: string }} [role.standbyOf] a standby follows its primary, and is read-only
+ * @param {boolean} [role.durable] syncs its commits, as a benchmark's must
  */
-export async function startPostgres(owner) {
+export async function startPostgres(owner, { standbyOf, durable = false } = {}) {
   const port = await freePort();
   const cwd = tempDir(owner);
-  // PostgreSQL refuses to run as root.
-  const account = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
-  if (account) chownSync(cwd, account.uid, account.gid);
-  const options = { cwd, env: { LC_ALL: 'C' }, ...account };
-  const layout = ['-D', 'data', '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-sync'];
-  await outputOf(program('initdb'), layout, { ...options, timeoutMs: 120_000 });
+  giveToAccount(cwd);
+  const options = { cwd, env: { LC_ALL: 'C' }, ...ACCOUNT };
+  const [maker, ...layout] = standbyOf
+    ? ['pg_basebackup', '-d', standbyOf.url, '--write-recovery-conf', '--checkpoint=fast']
+    : ['initdb', '-U', 'postgres', '-A', 'trust', '-E', 'UTF8'];
+  await outputOf(program(maker), ['-D', 'data', '--no-sync', ...layout], { ...options, timeoutMs: 120_000 });
 
   // No test cuts the power, so what the kernel has is as good as on disk.
-  const settings = ['listen_addresses=127.0.0.1', 'unix_socket_directories=', 'fsync=off', 'max_connections=300'];
+  const settings = [
+    'listen_addresses=127.0.0.1',
+    'unix_socket_directories=',
+    `fsync=${durable}`,
+    'max_connections=300',
+  ];
   const launch = async () => {
     const args = ['-D', 'data', '-p', `${port}`, ...settings.flatMap((setting) => ['-c', setting])];
     const started = startChild(owner, program('postgres'), args, options);
     // Its backends are in groups of their own; SIGQUIT ends them and frees the shared memory.
     defer(owner, () => started.stop('SIGQUIT'));
-    await started.printed(/ready to accept connections/);
+    await started.printed(/ready to accept (read.only )?connections/);
     return started;
   };
   let child = await launch();
@@ -48,10 +62,23 @@ export async function startPostgres(owner) {
     /**
      * @param {string} statement
      * @param {string} [url]
+     * @param {{ timeoutMs?: number }} [options]
      * @returns {Promise<string>} a line for each row, with `|` between columns
      */
-    async sql(statement, url = `${server}/postgres`) {
-      return (await outputOf(program('psql'), ['-XAtq', '-c', statement, url])).trim();
+    async sql(statement, url = `${server}/postgres`, options = {}) {
+      return (await outputOf(program('psql'), ['-XAtq', '-c', statement, url], options)).trim();
+    },
+    /**
+     * Restarts it with TLS on offer.
+     * @param {{ cert: string, key: string }} files
+     */
+    async offerTls({ cert, key }) {
+      for (const [name, from] of Object.entries({ 'server.crt': cert, 'server.key': key })) {
+        copyFileSync(from, join(cwd, 'data', name));
+        giveToAccount(join(cwd, 'data', name));
+      }
+      await postgres.sql('ALTER SYSTEM SET ssl = on');
+      await postgres.restart();
     },
     /** @returns {Promise<string>} the URL of a new, empty database */
     async newDatabase() {

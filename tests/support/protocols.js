@@ -68,7 +68,7 @@ const EVENTS = `subscription ($filter: EventFilter, $after: String) {
 /** @param {string} name */
 const toEnum = (name) => name.replace(/(?<=.)[A-Z]/g, '_$&').toUpperCase();
 /** @param {string} name */
-const fromEnum = (name) => name.toLowerCase().replace(/(?:^|_)(.)/g, (_, first) => first.toUpperCase());
+export const fromEnum = (name) => name.toLowerCase().replace(/(?:^|_)(.)/g, (_, first) => first.toUpperCase());
 
 /**
  * @param {Record<string, any>} selection

@@ -4,6 +4,13 @@ import { freePort } from './ports.js';
 import { program } from './programs.js';
 
 /**
+ * In Redis's own protocol.
+ * @param {string} text
+ */
+export const publishCommand = (text) =>
+  `*3\r\n$7\r\nPUBLISH\r\n$14\r\ntrax.lifecycle\r\n$${Buffer.byteLength(text)}\r\n${text}\r\n`;
+
+/**
  * A Redis that keeps its port when it is stopped and started.
  * @param {import('./scope.js').Owner} owner
  * @param {{ server?: string, args?: string[] }} [options] `server` may be `valkey-server`
@@ -44,6 +51,13 @@ export async function startRedis(owner, { server = 'redis-server', args = [] } =
     async publish(message, channel = 'trax.lifecycle') {
       const text = typeof message === 'string' ? message : JSON.stringify(message);
       return Number(await cli(['-x', 'PUBLISH', channel], text));
+    },
+    /**
+     * Publishes in order, as fast as Redis takes them.
+     * @param {object[]} messages
+     */
+    async publishAll(messages) {
+      await cli(['--pipe'], messages.map((message) => publishCommand(JSON.stringify(message))).join(''));
     },
   };
 }

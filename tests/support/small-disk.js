@@ -1,3 +1,4 @@
+import { startChild } from './child.js';
 import { tempDir } from './folders.js';
 
 /**
@@ -10,4 +11,17 @@ export function smallDisk(owner, size) {
   const dataDir = tempDir(owner);
   const mounting = `mount -t tmpfs -o size=${size} small "$0" && exec "$@"`;
   return { dataDir, launcher: ['unshare', '--map-root-user', '--mount', 'sh', '-c', mounting, dataDir] };
+}
+
+/**
+ * Like `smallDisk`, but it outlives the processes that use it.
+ * @param {import('./scope.js').Owner} owner
+ * @param {string} size
+ */
+export async function lastingSmallDisk(owner, size) {
+  const { dataDir, launcher } = smallDisk(owner, size);
+  const holder = startChild(owner, launcher[0], [...launcher.slice(1), 'sh', '-c', 'echo mounted; exec cat']);
+  await holder.printed(/mounted/);
+  const target = `--target=${holder.process.pid}`;
+  return { dataDir, launcher: ['nsenter', target, '--user', '--mount', '--preserve-credentials'] };
 }
