@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { assertProblem } from '../support/assertions.js';
+import { assertFields, assertProblem } from '../support/assertions.js';
 import { onBothDatabases } from '../support/databases.js';
 import { event, runsOf, step, typesOf, wholeRun } from '../support/events.js';
 import { startHub } from '../support/hub.js';
@@ -22,8 +22,7 @@ await onBothDatabases((database) => {
     await until('the old runs to go', async () => (await hub.read('/v1/runs')).runs.length === 1);
     assert.deepEqual(runsOf((await hub.read('/v1/runs')).runs), ['open']);
     assert.equal((await hub.read('/v1/runs/open/logs')).logs.length, 1);
-    const rows = 'SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM logs), (SELECT count(*) FROM run_tags)';
-    assert.equal(await database.sql(url, rows), '2|1|0');
+    assert.deepEqual((await hub.read('/v1/runs', { tag: 'n:699' })).runs, []);
 
     assertProblem(await hub.get(`/v1/events?after=${expired.cursor}`), 410, /cursor/);
     assert.deepEqual(await hub.recorded({ after: newest.cursor }), [], 'a reader that had everything is not reset');
@@ -33,6 +32,11 @@ await onBothDatabases((database) => {
       assert.equal(subscriber.frames[1].type, 'reset');
       assert.deepEqual(typesOf(subscriber.events), ['Started', 'JunctionStarted']);
     }
+
+    // An id that is used again shows what was left behind under it.
+    await hub.publish(event('Started', 'old-699'));
+    assertFields(await hub.read('/v1/runs/old-699'), { attempt: 1, tags: undefined });
+    assert.deepEqual((await hub.read('/v1/runs/old-699/logs')).logs, []);
   });
 
   test('retention forgets the earlier attempts of an id that stays in use', async (t) => {
@@ -43,8 +47,10 @@ await onBothDatabases((database) => {
     const ended = Date.now();
     await until('a later millisecond', () => Date.now() > ended + 1);
     await hub.publish(event('Started', 'nightly'), line('second'));
-    const rows = 'SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM logs)';
-    await until('the first attempt to go', async () => (await database.sql(url, rows)) === '1|1');
+    await until('the first attempt to go', async () => {
+      const [{ attempts }, { logs }] = [await hub.read('/v1/runs/nightly'), await hub.read('/v1/runs/nightly/logs')];
+      return attempts.length === 1 && logs.length === 1;
+    });
     assert.equal((await hub.runInState('nightly', 'InProgress')).attempt, 2);
     assert.equal((await hub.read('/v1/runs/nightly/logs')).logs[0].message, 'second');
   });
