@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { trackside } from '../../tests/support/hub.js';
+import { PATIENTLY, secondsOf } from '../timing.js';
 import { deployAll, verifyAll } from './client.js';
-import { PATIENTLY, converged, secondsOf, startPair, watchMemory } from './pair.js';
+import { converged, startPair, watchMemory } from './pair.js';
 
 /** @type {import('./pair.js').Benchmark} */
 export async function fullSync(owner, quick) {

@@ -3,7 +3,8 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { outputOf } from '../../tests/support/child.js';
 import { tempDir } from '../../tests/support/folders.js';
-import { MIB, PATIENTLY, converged, secondsOf, startPair, watchMemory } from './pair.js';
+import { PATIENTLY, secondsOf } from '../timing.js';
+import { MIB, converged, startPair, watchMemory } from './pair.js';
 
 const CURL = "curl -sS --fail --noproxy '*'";
 

@@ -2,19 +2,13 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import { until } from '../../tests/support/until.js';
+import { percentileMs, secondsOf } from '../timing.js';
 import { call } from './client.js';
-import { secondsOf, startPair } from './pair.js';
+import { startPair } from './pair.js';
 
 const SIZE = 4096;
 /** Between files, so that each finds the hubs idle. */
 const REST_MS = 40;
-
-/**
- * @param {number[]} seconds
- * @param {number} share
- */
-const percentileMs = (seconds, share) =>
-  seconds.toSorted((x, y) => x - y)[Math.ceil(seconds.length * share) - 1] * 1000;
 
 /** @type {import('./pair.js').Benchmark} */
 export async function latency(owner, quick) {

@@ -3,31 +3,24 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { FEDERATION_SECRET, federate } from '../../tests/support/federation.js';
 import { startHub } from '../../tests/support/hub.js';
+import { PATIENTLY } from '../timing.js';
 
 /** @typedef {import('../../tests/support/federation.js').Member} Member */
-/** @typedef {{ label: string, value: number, unit: string, under?: number }} Figure `under` is its target */
+/** @typedef {import('../runner.js').Figure} Figure */
 /**
  * @callback Benchmark
  * @param {import('../../tests/support/scope.js').Owner} owner
  * @param {boolean} quick
- * @returns {Promise<{ title: string, figures: Figure[] }>}
+ * @returns {Promise<import('../runner.js').Report>}
  */
 
 export const MIB = 1 << 20;
-export const PATIENTLY = { timeoutMs: 1_800_000 };
 
 /** @param {import('../../tests/support/scope.js').Owner} owner */
 export async function startPair(owner) {
   const hubs = await Promise.all([1, 2].map(() => startHub(owner, { 'federation.secret': FEDERATION_SECRET })));
   // They call each other directly: a gateway would be measured too.
   return federate(/** @type {import('../../tests/support/federation.js').Site[]} */ (hubs));
-}
-
-/** @param {() => Promise<unknown>} work */
-export async function secondsOf(work) {
-  const start = performance.now();
-  await work();
-  return (performance.now() - start) / 1000;
 }
 
 /**

@@ -4,8 +4,9 @@ import { dirname, join } from 'node:path';
 import { outputOf, startChild } from '../../tests/support/child.js';
 import { tempDir } from '../../tests/support/folders.js';
 import { freePort, isListening } from '../../tests/support/ports.js';
+import { PATIENTLY, secondsOf } from '../timing.js';
 import { CONNECTIONS, deployAll, verifyAll } from './client.js';
-import { PATIENTLY, converged, secondsOf, startPair } from './pair.js';
+import { converged, startPair } from './pair.js';
 
 const SIZE = 4096;
 
