@@ -1,184 +1,266 @@
-/** A refusal that trying again would not cure. A lost connection is never one. */
-export class TracksideError extends Error {
-    /**
-     * @param {string} code
-     * @param {string} message
-     */
-    constructor(code: string, message: string);
-    /** The hub's error code, such as `unauthorized` or `bad_filter`; or `too_large`, or `closed`. */
-    code: string;
+// Made from sdk/js/src by `npm run build`. Do not edit.
+/** Something that the hub refused, or why it could not be asked. */
+declare class TracksideError extends Error {
+    name: string;
+    /** Such as `unauthorized`, `bad_filter`, `not_found` or `unreachable`. */
+    readonly code: string;
+    constructor(code: string, message: string, options?: ErrorOptions);
 }
-/**
- * A hub. Its subscriptions share one socket, which is open for as long as there are any.
- * It dispatches a `status` event when {@link Trackside.status} changes.
- */
-export class Trackside extends EventTarget {
-    /** @param {Options} [options] */
-    constructor({ url, token, WebSocket }?: Options);
-    /** @returns {Status} */
-    get status(): Status;
-    /**
-     * Follows the events that match, through any number of reconnections.
-     * @param {Query} query
-     * @param {Handlers} handlers
-     * @returns {Subscription}
-     */
-    subscribe(query: Query, handlers: Handlers): Subscription;
-    /**
-     * Follows one run, begun or not, and resolves with its outcome: Completed, Failed or Cancelled.
-     * It rejects only if the hub refuses, the signal aborts or the client is closed.
-     * @param {string} run
-     * @param {Omit<Handlers, "onError"> & {signal?: AbortSignal, live?: boolean}} [options]
-     * @returns {Promise<TracksideEvent>}
-     */
-    watch(run: string, { onEvent, onNotice, signal, live }?: Omit<Handlers, "onError"> & {
-        signal?: AbortSignal;
-        live?: boolean;
-    }): Promise<TracksideEvent>;
-    /** Ends every subscription with the error `closed`, and closes the socket. */
-    close(): void;
-    #private;
-}
-/**
- * One step of a run.
- */
-export type Junction = {
+
+type TrainState = 'Pending' | 'InProgress' | 'Completed' | 'Failed' | 'Cancelled';
+type Phase = 'Queued' | 'Running' | 'Waiting' | 'Retrying' | 'Ended';
+type OutcomeType = 'Completed' | 'Failed' | 'Cancelled';
+type JunctionType = `Junction${'Started' | OutcomeType}`;
+type RunEventType = 'Queued' | 'Started' | 'Progress' | 'Waiting' | 'Resumed' | 'Retrying' | OutcomeType | JunctionType;
+type EventType = RunEventType | `Artifact${'Created' | 'Updated' | 'PropertiesChanged' | 'Deleted'}` | `Repository${'Created' | 'Updated' | 'Deleted'}`;
+/** One step of a run. */
+interface Junction {
     name: string;
     state: TrainState;
-    /**
-     * From 0. A step's start and end share it.
-     */
-    position?: number | undefined;
-    startedAt?: string | undefined;
-    endedAt?: string | undefined;
-    durationMs?: number | undefined;
-    failureException?: string | undefined;
-};
-export type TrainState = "InProgress" | "Completed" | "Failed" | "Cancelled";
-/**
- * Fields without a value are left out.
- */
-export type TracksideEvent = {
+    /** From 0. A step's start and end share it. */
+    position?: number;
+    /** The run's attempt, in a list of steps. */
+    attempt?: number;
+    startedAt?: string;
+    endedAt?: string;
+    durationMs?: number;
+    failureException?: string;
+}
+interface Progress {
+    done: number;
+    total?: number;
+    message?: string;
+}
+interface Failure {
+    failureJunction?: string;
+    failureException?: string;
+    /** Needs the `operate` scope. */
+    failureReason?: string;
+    /** The hub inferred this, and the truth may follow. */
+    presumed?: boolean;
+}
+/** Every field that an event may have. {@link TracksideEvent} says which each type is sure of. */
+interface EventFields extends Failure {
     eventId: string;
-    eventType: string;
+    eventType: EventType;
     timestamp: string;
-    /**
-     * The run. Artifact and repository events have none.
-     */
-    externalId?: string | undefined;
-    trainName?: string | undefined;
-    trainState?: TrainState | undefined;
-    attempt?: number | undefined;
-    seq?: number | undefined;
-    metadataId?: number | undefined;
-    parentId?: string | undefined;
-    traceparent?: string | undefined;
-    leaseSeconds?: number | undefined;
-    tags?: Record<string, string> | undefined;
-    progress?: {
-        done: number;
-        total?: number;
-        message?: string;
-    } | undefined;
-    junction?: Junction | undefined;
-    /**
-     * As `JSON.parse` reads it, which rounds large numbers.
-     */
+    /** The run. Artifact and repository events have none. */
+    externalId?: string;
+    trainName?: string;
+    /** How the run stands after this event. */
+    trainState?: TrainState;
+    /** Given while the run is `Waiting` or `Retrying`. */
+    phase?: Phase;
+    attempt?: number;
+    seq?: number;
+    metadataId?: number;
+    parentId?: string;
+    traceparent?: string;
+    leaseSeconds?: number;
+    redeliverSeconds?: number;
+    waitSeconds?: number;
+    /** What a `Waiting` run waits for. */
+    reason?: string;
+    tags?: Record<string, string>;
+    progress?: Progress;
+    junction?: Junction;
+    /** As `JSON.parse` reads it, which rounds large numbers. */
     output?: unknown;
-    /**
-     * The output's JSON text, exactly as it was sent.
-     */
-    outputJson?: string | undefined;
-    failureJunction?: string | undefined;
-    failureException?: string | undefined;
-    failureReason?: string | undefined;
-    /**
-     * The hub inferred this failure; a true outcome may follow.
-     */
-    presumed?: boolean | undefined;
-    executor?: string | undefined;
-    hostName?: string | undefined;
-    hostEnvironment?: string | undefined;
-    repo?: string | undefined;
-    path?: string | undefined;
-    size?: number | undefined;
+    /** The output's JSON text, exactly as it was sent. */
+    outputJson?: string;
+    executor?: string;
+    hostName?: string;
+    hostEnvironment?: string;
+    repo?: string;
+    path?: string;
+    size?: number;
     checksums?: {
         sha256: string;
         sha1: string;
         md5: string;
-    } | undefined;
-    properties?: Record<string, string[]> | undefined;
-    cursor?: string | undefined;
-    /**
-     * State from before the subscription.
-     */
-    snapshot?: boolean | undefined;
-};
-export type Notice = {
-    /**
-     * `subscribed` comes after each reconnection too.
-     */
-    type: "subscribed" | "gap" | "reset";
-    /**
-     * Why there is a gap.
-     */
-    reason?: "slow" | "bus" | "connection" | undefined;
-    dropped?: number | undefined;
-};
-/**
- * A list holds alternatives, and all the keys must match.
- */
-export type Query = {
-    run?: string | string[] | undefined;
-    train?: string | string[] | undefined;
-    type?: string | string[] | undefined;
-    /**
-     * As `KEY:VALUE`.
-     */
-    tag?: string | string[] | undefined;
-    repo?: string | string[] | undefined;
-    /**
-     * Start with the state of each open run.
-     */
-    snapshot?: boolean | undefined;
-    /**
-     * `false` leaves outputs out.
-     */
-    output?: boolean | undefined;
-    /**
-     * `"now"` (the default), `"start"` or a cursor.
-     */
-    after?: string | undefined;
-    /**
-     * Read the live feed: it is faster, has no cursor, and may have gaps.
-     */
-    live?: boolean | undefined;
-};
-export type Handlers = {
-    onEvent?: ((event: TracksideEvent) => void) | undefined;
-    onNotice?: ((notice: Notice) => void) | undefined;
-    /**
-     * The subscription is refused, and is over.
-     */
-    onError?: ((error: TracksideError) => void) | undefined;
-};
-export type Subscription = {
+    };
+    properties?: Record<string, string[]>;
+    cursor?: string;
+    /** State from before the subscription. */
+    snapshot?: boolean;
+    /** The record's word on the run, which overrules what the live feed said. */
+    correction?: boolean;
+}
+type With<Type extends EventType, Sure extends keyof EventFields> = Type extends unknown ? EventFields & {
+    eventType: Type;
+} & Required<Pick<EventFields, Sure>> : never;
+type OfRun = 'externalId' | 'trainName' | 'trainState' | 'attempt';
+type Outcome = With<OutcomeType, OfRun>;
+type RunEvent = With<'Progress', OfRun | 'progress'> | With<JunctionType, OfRun | 'junction'> | With<Exclude<RunEventType, 'Progress' | JunctionType>, OfRun>;
+/** A test of `eventType` narrows it. */
+type TracksideEvent = RunEvent | With<Exclude<EventType, RunEventType>, 'repo'>;
+interface Notice {
+    /** `subscribed` comes after each reconnection too. */
+    type: 'subscribed' | 'gap' | 'reset';
+    /** Why there is a gap. */
+    reason?: 'slow' | 'bus' | 'record' | 'connection';
+    dropped?: number;
+    /** The keys of the query that the hub does not know. */
+    ignored?: string[];
+}
+/** A run in the record, as its latest attempt stands. */
+interface RunRecord extends Failure {
+    externalId: string;
+    trainName: string;
+    trainState: TrainState;
+    phase: Phase;
+    attempt: number;
+    metadataId: number;
+    parentId?: string;
+    traceparent?: string;
+    tags?: Record<string, string>;
+    queuedAt?: string;
+    startedAt?: string;
+    endedAt?: string;
+    durationMs?: number;
+    waitReason?: string;
+    waitSeconds?: number;
+    cancelRequested?: boolean;
+    progress?: Progress;
+    input?: unknown;
+    output?: unknown;
+    executor?: string;
+    hostName?: string;
+    hostEnvironment?: string;
+}
+interface RunDetails extends RunRecord {
+    /** The latest hundred, oldest first. */
+    attempts: Array<Failure & {
+        attempt: number;
+        startedAt?: string;
+        endedAt?: string;
+        ending?: RunEventType;
+    }>;
+    artifacts: Array<{
+        repo: string;
+        path: string;
+        size: number;
+        sha256: string;
+    }>;
+}
+
+type OneOrMore<Value> = Value | readonly Value[];
+/** A list holds alternatives, and all the keys must match. One that is `undefined` is no filter. */
+interface Filter {
+    run?: OneOrMore<string>;
+    train?: OneOrMore<string>;
+    /** As `KEY:VALUE`. */
+    tag?: OneOrMore<string>;
+    /** Different tags must all match: `{ 'tag.tenant': 'acme', 'tag.env': 'prod' }`. */
+    [tag: `tag.${string}`]: OneOrMore<string> | undefined;
+    /** `false` leaves outputs out. */
+    output?: boolean;
+}
+interface Query extends Filter {
+    type?: OneOrMore<EventType | (string & {})>;
+    repo?: OneOrMore<string>;
+    /** Start with the state of each open run. */
+    snapshot?: boolean;
+    /** `now` (the default), `start` or a cursor. */
+    after?: string;
+    /** Read the live feed: it is faster, has no cursor, and may have gaps. */
+    live?: boolean;
+}
+interface RunsQuery extends Filter {
+    state?: OneOrMore<TrainState>;
+    parent?: OneOrMore<string>;
+    /** Part of a run's id or train. */
+    search?: string;
+    /** ISO 8601, or a span back from now such as `24h`. */
+    since?: string;
+    until?: string;
+    min_duration?: string;
+    sort?: 'duration';
+    limit?: number;
+    /** The `next` of the page before. */
+    after?: string;
+}
+
+type TokenSource = string | (() => string | Promise<string>) | undefined;
+
+/** The browser's class, or that of the package `ws`. */
+type WebSocketClass = new (url: string) => unknown;
+
+type Transport = 'websocket' | 'sse';
+
+interface Handlers {
+    onEvent?: (event: TracksideEvent) => void;
+    onNotice?: (notice: Notice) => void;
+    /** The subscription is refused, and is over. */
+    onError?: (error: TracksideError) => void;
+}
+
+type Status = 'idle' | 'connecting' | 'connected' | 'reconnecting';
+
+interface WatchOptions extends Omit<Handlers, 'onError'> {
+    signal?: AbortSignal;
+    live?: boolean;
+}
+
+interface Options {
+    /** The hub. By default the one that served this module, or in Node `TRACKSIDE_HUB`. */
+    url?: string | URL;
+    /** A function is asked for each connection and request, and before its token expires. In Node, `TRACKSIDE_TOKEN`. */
+    token?: TokenSource;
+    /** Without one, as in Node 20, subscriptions use Server-Sent Events. */
+    WebSocket?: WebSocketClass;
+    /** By default a WebSocket, and Server-Sent Events where that is blocked. */
+    transport?: Transport;
+}
+interface Subscription {
     readonly cursor: string | undefined;
     close(): void;
-};
-export type Status = "idle" | "connecting" | "connected" | "reconnecting";
-export type Options = {
+}
+interface RequestOptions {
+    signal?: AbortSignal;
+}
+declare const Emitter: typeof EventTarget;
+/**
+ * A hub, to read from. Its subscriptions share one socket, which is open only while there are any.
+ * It dispatches a `status` event when `status` or `problem` changes.
+ */
+declare class Trackside extends Emitter {
+    #private;
+    readonly status: Status;
+    /** Why it is reconnecting, once that is known. */
+    readonly problem: TracksideError | undefined;
+    constructor(options?: Options);
+    /** Follows the events that match, through any number of reconnections. */
+    subscribe(query: Query, handlers: Handlers): Subscription;
     /**
-     * The hub. By default, the one that served this module.
+     * Follows one run, begun or not, and resolves with its outcome. It waits through queues, waits
+     * and retries, and rejects only if the hub refuses, the signal aborts or the client is closed.
      */
-    url?: string | URL | undefined;
-    /**
-     * A function is asked for each
-     * connection, and again before its token expires.
-     */
-    token?: string | (() => string | Promise<string>) | undefined;
-    /**
-     * For a runtime that has none, such as Node 20.
-     */
-    WebSocket?: (new (url: string) => any) | undefined;
-};
+    watch(run: string, options?: WatchOptions): Promise<Outcome>;
+    /** A run with its attempts and files, or nothing if the token covers no such run. */
+    getRun(run: string, options?: RequestOptions): Promise<RunDetails | undefined>;
+    /** A page of runs, newest first. Pass its `next` as `after` for the following one. */
+    listRuns(query?: RunsQuery, options?: RequestOptions): Promise<{
+        runs: RunRecord[];
+        next?: string;
+    }>;
+    /** A page of the steps of all a run's attempts, oldest first. */
+    listSteps(run: string, { after, limit, signal }?: RequestOptions & {
+        after?: string;
+        limit?: number;
+    }): Promise<{
+        junctions: Junction[];
+        next?: string;
+    }>;
+    /** Asks a run to stop, and with `children` its descendants too. Gives false if it had ended. */
+    cancel(run: string, { children, signal }?: RequestOptions & {
+        children?: boolean;
+    }): Promise<boolean>;
+    /** A file that the run attached, by its path in its repository. */
+    fetchFile(run: string, path: string, { signal }?: RequestOptions): Promise<Response>;
+    /** Ends every subscription with the error `closed`, and closes the socket. */
+    close(): void;
+}
+
+export { Trackside, TracksideError };
+export type { EventFields, EventType, Failure, Filter, Handlers, Junction, JunctionType, Notice, Options, Outcome, OutcomeType, Phase, Progress, Query, RequestOptions, RunDetails, RunEvent, RunEventType, RunRecord, RunsQuery, Status, Subscription, TracksideEvent, TrainState, WatchOptions };

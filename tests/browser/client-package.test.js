@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
@@ -32,22 +31,8 @@ test('the packed client watches a run from Node, and lets the program end', asyn
   assert.equal(printed, 'Completed {"rows":3}\n');
 });
 
-test('the published types are those of the source', async (t) => {
-  const flags = ['--allowJs', '--declaration', '--emitDeclarationOnly', '--strict', '--noCheck', '--target', 'es2023'];
-  const folder = tempDir(t);
-  await outputOf(
-    join(ROOT, 'tests/node_modules/.bin/tsc'),
-    [join(STATIC, 'trackside.js'), ...flags, '--outDir', folder],
-    { cwd: folder },
-  );
-  const [made, published] = [folder, STATIC].map((place) =>
-    readFileSync(join(place, 'trackside.d.ts'), 'utf8'),
-  );
-  assert.equal(published, made, `Run tsc static/trackside.js ${flags.join(' ')}`);
-});
-
 test('a mistake that would subscribe to everything is refused at once', async () => {
-  assert.throws(() => new Trackside({ WebSocket }), /`url`/);
+  assert.throws(() => new Trackside({ url: 'hub.example', WebSocket }), /`url`/);
   const client = new Trackside({ url: 'http://127.0.0.1:7400', WebSocket });
   assert.throws(() => client.subscribe({ runs: ['a'] }, {}), /Unknown key "runs"/);
   assert.throws(() => client.subscribe({ run: [] }, {}), /empty list/);

@@ -1,0 +1,453 @@
+// Made from sdk/js/src by `npm run build`. Do not edit.
+import { textOf, CancelledError, Subject, usableName, checkedTags, platform, prepare, refuseUnknown, checkSeconds, outletOf, defaultReporter } from './shared/index.js';
+import { createHash } from 'node:crypto';
+import { sleep } from './shared/follow-run.js';
+import './node.js';
+
+/** What a job gave to `updateProgress`: a percentage, a text, `{ done, total, message }`, or anything. */
+function progressOf(value) {
+    if (typeof value === 'number')
+        return value <= 100 ? { done: value, total: 100 } : { done: value };
+    const { done, total, message } = (value ?? {});
+    return typeof done === 'number' ? { done, total, message } : { done: 0, message: textOf(value) };
+}
+
+// The parts of BullMQ 5 and 6 that the adapter uses. It imports nothing of BullMQ, so that it
+// works on whichever copy the application has.
+async function redisOf(owner) {
+    return owner.backend ? owner.backend.client : owner.client;
+}
+/** Replaces a method of one object. The new one is not enumerable, so a job's JSON stays as it was. */
+function wrap(target, name, replace) {
+    const original = target[name];
+    if (typeof original !== 'function')
+        return;
+    const value = replace(original.bind(target));
+    Object.defineProperty(target, name, { value, configurable: true, writable: true, enumerable: false });
+}
+
+const DAY_SECONDS$1 = 86_400;
+/** Reports what a job tells BullMQ of itself. With `stops`, those calls also stop a cancelled job. */
+function followReports(job, run, stops) {
+    const unlessCancelled = (call) => {
+        if (!stops || !run.isCancelled)
+            return call;
+        const stopped = call.then(() => Promise.reject(new CancelledError()));
+        // A job that does not await the call must not bring its process down.
+        stopped.catch(() => { });
+        return stopped;
+    };
+    wrap(job, 'updateProgress', (updateProgress) => (value) => {
+        const { done, total, message } = progressOf(value);
+        run.progress(done, total, message);
+        return unlessCancelled(updateProgress(value));
+    });
+    wrap(job, 'log', (log) => (line) => {
+        run.log('info', line);
+        return unlessCancelled(log(line));
+    });
+}
+function followEndings(job, run, outbox) {
+    const finish = async (state, outcome, move) => {
+        const kept = outbox.keep(job, state, outcome);
+        const next = await move().catch((error) => {
+            kept.withdraw();
+            throw error;
+        });
+        if (job.finishedOn && run.isOpen)
+            await run.end(kept.message());
+        else
+            kept.withdraw();
+        return next;
+    };
+    wrap(job, 'moveToCompleted', (move) => (output, ...rest) => {
+        return finish('completed', run.ending('Completed', undefined, output), () => move(output, ...rest));
+    });
+    wrap(job, 'moveToFailed', (move) => async (error, ...rest) => {
+        const next = await finish('failed', run.badEnding(error), () => move(error, ...rest));
+        await run.willRetry(error, { seconds: (job.delay || 0) / 1000 + DAY_SECONDS$1 });
+        return next;
+    });
+    const wait = (reason, waitSeconds) => run.end(run.ending('Waiting', { reason, waitSeconds }));
+    wrap(job, 'moveToWaitingChildren', (move) => async (...rest) => {
+        const hasMoved = await move(...rest);
+        if (hasMoved)
+            await wait('children');
+        return hasMoved;
+    });
+    wrap(job, 'moveToDelayed', (move) => async (timestamp, ...rest) => {
+        const result = await move(timestamp, ...rest);
+        await wait('timer', Math.max(timestamp - Date.now() || 0, 0) / 1000 + DAY_SECONDS$1);
+        return result;
+    });
+    wrap(job, 'moveToWait', (move) => async (...rest) => {
+        const result = await move(...rest);
+        await wait('queue');
+        return result;
+    });
+}
+
+// A job's run, named in the same way by every process that sees the job.
+/** `PREFIX:QUEUE:ID` gives `QUEUE:ID`. A prefix may hold colons, and so may an id; a queue's name cannot. */
+function runIdOf(queueKey, jobId) {
+    return `${queueKey.slice(queueKey.lastIndexOf(':') + 1)}:${jobId}`;
+}
+/** A failure and a stall each end an attempt. A wait for children or for a timer does not. */
+function attemptOf({ attemptsMade, stalledCounter = 0 }) {
+    return attemptsMade + stalledCounter + 1;
+}
+function subjectFor(outlet, job, identity) {
+    const attempt = attemptOf(job);
+    const subject = new Subject(outlet, usableName(job.name), { ...identity, attempt });
+    const digest = createHash('sha256').update(`${identity.id} ${job.timestamp} ${attempt}`).digest();
+    subject.metadataId = digest.readUIntBE(0, 6) + 1;
+    subject.seq = undefined;
+    return subject;
+}
+/** Gives nothing, with a warning, for a job that cannot be a run. The job itself goes on. */
+function subjectOf(context, job) {
+    const outlet = context.outlet();
+    const id = `${job.queueName}:${job.id}`;
+    const parentId = job.parent && runIdOf(job.parent.queueKey, job.parent.id);
+    let tags;
+    try {
+        tags = checkedTags(context.tags?.(job));
+    }
+    catch (error) {
+        outlet.settings.warn(`The job ${id} is reported without tags: ${textOf(error)}`);
+    }
+    try {
+        return subjectFor(outlet, job, { id, parentId, tags, input: job.data });
+    }
+    catch (error) {
+        outlet.settings.warn(`The job ${usableName(id)} is not reported: ${textOf(error)}`);
+        return undefined;
+    }
+}
+
+/** What one worker may have in Redis, so that a hub's outage cannot fill it. */
+const MOST_KEPT_BYTES = 16 << 20;
+const LONGEST_KEPT_MS = 86_400_000;
+const PAGES_IN_A_SWEEP = 100;
+class Outbox {
+    #worker;
+    #context;
+    #key;
+    /** The fields whose messages this process has in hand. */
+    #inHand = new Set();
+    #redis;
+    #bytes = 0;
+    #cursor = '0';
+    #timer;
+    constructor(worker, context) {
+        this.#worker = worker;
+        this.#context = context;
+        // No job can have this id: BullMQ allows none with one colon.
+        this.#key = worker.toKey('trackside:outcomes');
+        worker.once('closing', () => clearTimeout(this.#timer));
+        redisOf(worker).then((redis) => {
+            this.#redis = redis;
+            if (redis)
+                void this.#sweepForEver(redis);
+        }, ignore);
+    }
+    keep(job, state, message) {
+        const outlet = this.#context.outlet();
+        const line = this.#bytes + message.line.length > MOST_KEPT_BYTES / 2 ? (message.slim ?? message.line) : message.line;
+        if (!this.#redis || this.#bytes + line.length > MOST_KEPT_BYTES)
+            return { message: () => message, withdraw: ignore };
+        const field = outlet.nextEventId();
+        const note = {
+            job: job.id ?? '',
+            addedAt: job.timestamp,
+            attempt: attemptOf(job),
+            state,
+            writtenAt: Date.now(),
+            line,
+        };
+        this.#redis.hset(this.#key, { [field]: JSON.stringify(note) }).catch(ignore);
+        const settle = this.#take(field, line);
+        return { message: () => outlet.withReceipt(message, settle), withdraw: () => settle(false) };
+    }
+    /** Gives the function to call when the message has left this process's hands. */
+    #take(field, line) {
+        this.#inHand.add(field);
+        this.#bytes += line.length;
+        return (wasShed) => {
+            this.#inHand.delete(field);
+            this.#bytes -= line.length;
+            // If this fails the outcome is sent again later, and the hub knows it by its id.
+            if (!wasShed)
+                this.#redis?.hdel(this.#key, field).catch(ignore);
+        };
+    }
+    async #sweepForEver(redis) {
+        let leaseMs = 15_000;
+        try {
+            const outlet = this.#context.outlet();
+            leaseMs = outlet.settings.sender.leaseSeconds * 1000;
+            await this.#sweep(redis, outlet, leaseMs / 3);
+        }
+        catch {
+            // Redis is away, which BullMQ reports by itself.
+        }
+        if (!this.#worker.closing)
+            this.#timer = setTimeout(() => void this.#sweepForEver(redis), leaseMs / 3).unref();
+    }
+    async #sweep(redis, outlet, leastAgeMs) {
+        for (let pages = 0; pages < PAGES_IN_A_SWEEP && this.#bytes < MOST_KEPT_BYTES / 2; pages++) {
+            const [cursor, page] = (await redis.pipeline().hscan(this.#key, this.#cursor).exec())?.[0]?.[1] ?? ['0', []];
+            for (let index = 0; index < page.length; index += 2) {
+                const [field = '', text = ''] = page.slice(index, index + 2);
+                if (this.#inHand.has(field))
+                    continue;
+                const note = JSON.parse(text);
+                const age = Date.now() - note.writtenAt;
+                if (age < leastAgeMs)
+                    continue;
+                const verdict = age > LONGEST_KEPT_MS ? 'void' : await this.#judge(note);
+                if (verdict === 'void')
+                    await redis.hdel(this.#key, field);
+                if (verdict !== 'true')
+                    continue;
+                outlet.send({ message: outlet.withReceipt({ line: note.line, rank: 2 }, this.#take(field, note.line)) });
+            }
+            if ((this.#cursor = cursor) === '0')
+                return;
+        }
+    }
+    /** Whether BullMQ finished the job as the note says. */
+    async #judge(note) {
+        const job = await this.#worker.Job.fromId(this.#worker, note.job);
+        // As `removeOnComplete` leaves it. If a later attempt ended it, the hub lets that one stand.
+        if (!job)
+            return 'true';
+        if (job.timestamp !== note.addedAt)
+            return 'void';
+        if (!job.finishedOn)
+            return attemptOf(job) === note.attempt ? 'undecided' : 'void';
+        // Finishing a job counts its attempt as made.
+        return attemptOf(job) === note.attempt + 1 && (await job.getState()) === note.state ? 'true' : 'void';
+    }
+}
+function ignore() { }
+
+/** Kills the process or thread of a sandboxed job that goes on for too long after its cancellation. */
+class Sandboxes {
+    #busy = new WeakMap();
+    constructor(pool, killAfterSeconds) {
+        wrap(pool, 'retain', (retain) => async (file) => {
+            const run = platform.currentRun();
+            const child = await retain(file);
+            if (!run)
+                return child;
+            const done = new AbortController();
+            const kill = async () => {
+                await sleep(killAfterSeconds * 1000, done.signal);
+                if (!done.signal.aborted)
+                    await pool.kill(child, 'SIGKILL').catch(() => { });
+            };
+            this.#busy.set(run, done);
+            if (run.signal.aborted)
+                void kill();
+            else
+                run.signal.addEventListener('abort', () => void kill(), { signal: done.signal });
+            return child;
+        });
+    }
+    /** The sandbox is free for another job. */
+    done(run) {
+        this.#busy.get(run)?.abort();
+    }
+}
+
+/** For a worker to be free, or to have been started again. */
+const REDELIVERY_SLACK_SECONDS = 60;
+/** A job that goes on after a wait cannot know how many steps it took before. */
+const POSITIONS_IN_A_TURN = 10_000;
+const MOST_TURNS = 200_000;
+function instrumentWorker(worker, context, options) {
+    const { lockDuration = 30_000, stalledInterval = 30_000 } = worker.opts;
+    // BullMQ marks a job at one check, and takes it back at the next if its lock has lapsed.
+    const { redeliverSeconds = (lockDuration + 2 * stalledInterval) / 1000 + REDELIVERY_SLACK_SECONDS } = options;
+    const outbox = new Outbox(worker, context);
+    const turns = new WeakMap();
+    const sandboxes = worker.childPool && new Sandboxes(worker.childPool, options.killAfterSeconds);
+    wrap(worker, 'processJob', (processJob) => async (job, ...rest) => {
+        const subject = subjectOf(context, job);
+        if (!subject)
+            return processJob(job, ...rest);
+        const waits = Math.min(Math.max(job.attemptsStarted - subject.attempt, 0) || 0, MOST_TURNS);
+        const run = prepare(context.outlet(), subject, redeliverSeconds, waits * POSITIONS_IN_A_TURN);
+        followReports(job, run, !sandboxes);
+        followEndings(job, run, outbox);
+        // After a wait this start is a repeat, which the hub knows by its id.
+        const hooks = [run.begin({ eventId: `${subject.metadataId}-started` }), waits > 0 ? run.resume() : undefined];
+        turns.set(job, { run, hooks: Promise.all(hooks.filter((called) => called !== undefined)) });
+        try {
+            return await processJob(job, ...rest);
+        }
+        finally {
+            void run.end();
+        }
+    });
+    wrap(worker, 'callProcessJob', (process) => async (job, token, own) => {
+        const turn = turns.get(job);
+        if (!turn)
+            return process(job, token, own);
+        const { run, hooks } = turn;
+        try {
+            // Not before now, when BullMQ has begun to renew the job's lock.
+            await hooks;
+            const signal = own ? AbortSignal.any([own, run.signal]) : run.signal;
+            return await platform.within(run, () => process(job, token, signal));
+        }
+        catch (error) {
+            // BullMQ retries no error of this name.
+            const final = Object.assign(new Error('The job was cancelled.', { cause: error }), {
+                name: 'UnrecoverableError',
+            });
+            throw run.isCancelled && run.isOpen ? final : error;
+        }
+        finally {
+            sandboxes?.done(run);
+        }
+    });
+}
+
+/** Does a removal, and reports the jobs that it took before they had ended as `Cancelled`. */
+async function removing(context, removal, remove) {
+    const outlet = context.outlet();
+    // Afterwards there is nothing left to read.
+    const subjects = await unfinished(context, removal).catch((error) => {
+        outlet.settings.warn(`The removal of the job ${removal.id} is not reported: ${textOf(error)}`);
+        return [];
+    });
+    const result = await remove();
+    // A queue answers 0 for a job that a worker has, where the job's own method throws.
+    for (const subject of result === 0 ? [] : subjects) {
+        const message = subject.event('Cancelled');
+        outlet.send({ message });
+        await outlet.callHooks(message);
+    }
+    return result;
+}
+async function unfinished(context, { queue, id, options }) {
+    const redis = await redisOf(queue);
+    const prefix = queue.toKey('').replace(/[^:]*:$/, '');
+    // A child may be in any queue, and under another prefix, which then is taken to hold no colon.
+    const runIdOf = (key) => key.slice(key.startsWith(prefix) ? prefix.length : key.indexOf(':') + 1);
+    const read = async (client, key) => {
+        const [name, added, made, stalls, ended] = await client.hmget(key, 'name', 'timestamp', 'atm', 'stc', 'finishedOn');
+        if (!added)
+            return [];
+        const job = {
+            name: name ?? '',
+            timestamp: Number(added),
+            attemptsMade: Number(made),
+            stalledCounter: Number(stalls),
+        };
+        const own = ended ? [] : [subjectFor(context.outlet(), job, { id: runIdOf(key) })];
+        const children = options?.removeChildren === false ? [] : await client.smembers(`${key}:dependencies`);
+        return [...own, ...(await Promise.all(children.map((child) => read(client, child)))).flat()];
+    };
+    return redis ? read(redis, queue.toKey(id)) : [];
+}
+
+const DAY_SECONDS = 86_400;
+function instrumentQueue(queue, context) {
+    wrap(queue, 'add', (add) => async (...rest) => {
+        const job = await add(...rest);
+        await reportAdded(context, { job });
+        return job;
+    });
+    wrap(queue, 'addBulk', (addBulk) => async (...rest) => {
+        const jobs = await addBulk(...rest);
+        await Promise.all(jobs.map((job) => reportAdded(context, { job })));
+        return jobs;
+    });
+    wrap(queue, 'remove', (remove) => (id, options) => removing(context, { queue, id, options }, () => remove(id, options)));
+    reportRemovals(queue, context);
+}
+function instrumentFlows(flows, context) {
+    wrap(flows, 'add', (add) => async (...rest) => {
+        const tree = await add(...rest);
+        if (tree)
+            await reportAdded(context, tree);
+        return tree;
+    });
+    wrap(flows, 'addBulk', (addBulk) => async (...rest) => {
+        const trees = await addBulk(...rest);
+        await Promise.all(trees?.map((tree) => reportAdded(context, tree)) ?? []);
+        return trees;
+    });
+    reportRemovals(flows, context);
+}
+/** BullMQ makes every job that it hands out with the class that `Job` names. */
+function reportRemovals(producer, context) {
+    class Job extends producer.Job {
+        remove(options) {
+            return removing(context, { queue: this.queue, id: this.id ?? '', options }, () => super.remove(options));
+        }
+    }
+    Object.defineProperty(producer, 'Job', { value: Job, configurable: true });
+}
+async function reportAdded(context, { job, children = [] }) {
+    const outlet = context.outlet();
+    try {
+        const subject = (!mayBeDuplicate(job) || (await isStored(job))) && subjectOf(context, job);
+        if (subject) {
+            const waitSeconds = job.delay ? job.delay / 1000 + DAY_SECONDS : undefined;
+            const messages = [subject.event('Queued', { eventId: `${subject.metadataId}-queued`, waitSeconds })];
+            if (children.length > 0) {
+                messages.push(subject.event('Waiting', { eventId: `${subject.metadataId}-waiting`, reason: 'children' }));
+            }
+            for (const message of messages)
+                outlet.send({ message });
+            for (const message of messages)
+                await outlet.callHooks(message);
+        }
+    }
+    catch (error) {
+        outlet.settings.warn(`The job ${job.id} was added, and is not reported as queued: ${textOf(error)}`);
+    }
+    await Promise.all(children.map((child) => reportAdded(context, child)));
+}
+function mayBeDuplicate({ opts }) {
+    return Boolean(opts.jobId ?? opts.deduplication ?? opts.debounce);
+}
+/** BullMQ ignores a duplicate without saying so. Reported as queued, it would reopen the first job's run. */
+async function isStored(job) {
+    const stored = await job.constructor.fromId(job.queue, job.id ?? '');
+    return stored?.timestamp === job.timestamp;
+}
+
+// Reports BullMQ's jobs as runs, with no change to their code. A run's id is QUEUE:JOB_ID.
+const instrumented = new WeakSet();
+/** Instruments a `Queue`, a `Worker` or a `FlowProducer`, and returns it. A second call does nothing. */
+function instrument(target, options = {}) {
+    const { tags, reporter, redeliverSeconds, killAfterSeconds = 5, ...unknown } = options;
+    refuseUnknown(unknown);
+    checkSeconds('redeliverSeconds', redeliverSeconds);
+    checkSeconds('killAfterSeconds', killAfterSeconds);
+    if (tags !== undefined && typeof tags !== 'function')
+        throw new TypeError('`tags` must be a function of the job.');
+    if (instrumented.has(target))
+        return target;
+    const context = { tags, outlet: () => outletOf(reporter ?? defaultReporter()) };
+    // A mistake in the settings shows here, and not in a job.
+    context.outlet();
+    const has = (method) => typeof target?.[method] === 'function';
+    if (has('callProcessJob'))
+        instrumentWorker(target, context, { redeliverSeconds, killAfterSeconds });
+    else if (has('getFlow'))
+        instrumentFlows(target, context);
+    else if (has('addBulk'))
+        instrumentQueue(target, context);
+    else
+        throw new TypeError('instrument() takes a Queue, a Worker or a FlowProducer of BullMQ.');
+    instrumented.add(target);
+    return target;
+}
+
+export { instrument };

@@ -1,0 +1,131 @@
+// Made from sdk/js/src by `npm run build`. Do not edit.
+import { EventType, TrainState, TracksideEvent, Notice, Outcome, RunDetails, RunRecord, Junction } from './events.js';
+
+/** Something that the hub refused, or why it could not be asked. */
+declare class TracksideError extends Error {
+    name: string;
+    /** Such as `unauthorized`, `bad_filter`, `not_found` or `unreachable`. */
+    readonly code: string;
+    constructor(code: string, message: string, options?: ErrorOptions);
+}
+
+type OneOrMore<Value> = Value | readonly Value[];
+/** A list holds alternatives, and all the keys must match. One that is `undefined` is no filter. */
+interface Filter {
+    run?: OneOrMore<string>;
+    train?: OneOrMore<string>;
+    /** As `KEY:VALUE`. */
+    tag?: OneOrMore<string>;
+    /** Different tags must all match: `{ 'tag.tenant': 'acme', 'tag.env': 'prod' }`. */
+    [tag: `tag.${string}`]: OneOrMore<string> | undefined;
+    /** `false` leaves outputs out. */
+    output?: boolean;
+}
+interface Query extends Filter {
+    type?: OneOrMore<EventType | (string & {})>;
+    repo?: OneOrMore<string>;
+    /** Start with the state of each open run. */
+    snapshot?: boolean;
+    /** `now` (the default), `start` or a cursor. */
+    after?: string;
+    /** Read the live feed: it is faster, has no cursor, and may have gaps. */
+    live?: boolean;
+}
+interface RunsQuery extends Filter {
+    state?: OneOrMore<TrainState>;
+    parent?: OneOrMore<string>;
+    /** Part of a run's id or train. */
+    search?: string;
+    /** ISO 8601, or a span back from now such as `24h`. */
+    since?: string;
+    until?: string;
+    min_duration?: string;
+    sort?: 'duration';
+    limit?: number;
+    /** The `next` of the page before. */
+    after?: string;
+}
+
+type TokenSource = string | (() => string | Promise<string>) | undefined;
+
+/** The browser's class, or that of the package `ws`. */
+type WebSocketClass = new (url: string) => unknown;
+
+type Transport = 'websocket' | 'sse';
+
+interface Handlers {
+    onEvent?: (event: TracksideEvent) => void;
+    onNotice?: (notice: Notice) => void;
+    /** The subscription is refused, and is over. */
+    onError?: (error: TracksideError) => void;
+}
+
+type Status = 'idle' | 'connecting' | 'connected' | 'reconnecting';
+
+interface WatchOptions extends Omit<Handlers, 'onError'> {
+    signal?: AbortSignal;
+    live?: boolean;
+}
+
+interface Options {
+    /** The hub. By default the one that served this module, or in Node `TRACKSIDE_HUB`. */
+    url?: string | URL;
+    /** A function is asked for each connection and request, and before its token expires. In Node, `TRACKSIDE_TOKEN`. */
+    token?: TokenSource;
+    /** Without one, as in Node 20, subscriptions use Server-Sent Events. */
+    WebSocket?: WebSocketClass;
+    /** By default a WebSocket, and Server-Sent Events where that is blocked. */
+    transport?: Transport;
+}
+interface Subscription {
+    readonly cursor: string | undefined;
+    close(): void;
+}
+interface RequestOptions {
+    signal?: AbortSignal;
+}
+declare const Emitter: typeof EventTarget;
+/**
+ * A hub, to read from. Its subscriptions share one socket, which is open only while there are any.
+ * It dispatches a `status` event when `status` or `problem` changes.
+ */
+declare class Trackside extends Emitter {
+    #private;
+    readonly status: Status;
+    /** Why it is reconnecting, once that is known. */
+    readonly problem: TracksideError | undefined;
+    constructor(options?: Options);
+    /** Follows the events that match, through any number of reconnections. */
+    subscribe(query: Query, handlers: Handlers): Subscription;
+    /**
+     * Follows one run, begun or not, and resolves with its outcome. It waits through queues, waits
+     * and retries, and rejects only if the hub refuses, the signal aborts or the client is closed.
+     */
+    watch(run: string, options?: WatchOptions): Promise<Outcome>;
+    /** A run with its attempts and files, or nothing if the token covers no such run. */
+    getRun(run: string, options?: RequestOptions): Promise<RunDetails | undefined>;
+    /** A page of runs, newest first. Pass its `next` as `after` for the following one. */
+    listRuns(query?: RunsQuery, options?: RequestOptions): Promise<{
+        runs: RunRecord[];
+        next?: string;
+    }>;
+    /** A page of the steps of all a run's attempts, oldest first. */
+    listSteps(run: string, { after, limit, signal }?: RequestOptions & {
+        after?: string;
+        limit?: number;
+    }): Promise<{
+        junctions: Junction[];
+        next?: string;
+    }>;
+    /** Asks a run to stop, and with `children` its descendants too. Gives false if it had ended. */
+    cancel(run: string, { children, signal }?: RequestOptions & {
+        children?: boolean;
+    }): Promise<boolean>;
+    /** A file that the run attached, by its path in its repository. */
+    fetchFile(run: string, path: string, { signal }?: RequestOptions): Promise<Response>;
+    /** Ends every subscription with the error `closed`, and closes the socket. */
+    close(): void;
+}
+
+export { Trackside, TracksideError };
+export type { Filter, Handlers, Options, Query, RequestOptions, RunsQuery, Status, Subscription, WatchOptions };

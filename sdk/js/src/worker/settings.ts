@@ -1,0 +1,123 @@
+import { environment, hubAddress, noHub } from '../address.js';
+import type { SenderSettings } from '../sender/message.js';
+import type { Hook } from './hooks.js';
+import type { OutputRules } from './json.js';
+import { platform } from './platform.js';
+import { checkedName, usableName } from './text.js';
+
+/** What operators are shown of a train. */
+export interface Manifest {
+  trainName: string;
+  description?: string;
+  schedule?: string;
+  maxRetries?: number;
+  timeoutSeconds?: number;
+  properties?: Record<string, unknown>;
+}
+
+export interface ReporterOptions {
+  /** The hub. In Node, by default `TRACKSIDE_HUB`, or else `http://127.0.0.1:7400`. */
+  url?: string | URL;
+  /** An API key or a token with the scope `publish`. In Node, by default `TRACKSIDE_TOKEN`. */
+  token?: string;
+  /** How long the worker may be silent before its runs are presumed lost: 15. */
+  leaseSeconds?: number;
+  /** How many events may wait to be sent: 8,192. */
+  queueEvents?: number;
+  /** And how many bytes: 16 MiB. */
+  queueBytes?: number;
+  /** How long `shutdown`, or the program's exit, goes on sending: 5. */
+  drainSeconds?: number;
+  /** Fields of inputs and outputs to hide, at any depth and in any case. */
+  redact?: readonly string[];
+  /** Trains whose inputs and outputs are left out. */
+  excludeOutput?: readonly string[];
+  /** A larger input or output is replaced by a note: 1 MiB. */
+  maxOutputBytes?: number;
+  /** Trains that are recorded, and kept off both feeds. */
+  unlisted?: readonly string[];
+  hooks?: readonly Hook[];
+  manifests?: readonly Manifest[];
+  executor?: string;
+  hostEnvironment?: string;
+  /** Told of trouble that no job will hear of. By default `console.warn`. */
+  onWarning?: (text: string) => void;
+}
+
+export interface Settings {
+  sender: SenderSettings;
+  drainMs: number;
+  rules: OutputRules;
+  excluded: ReadonlySet<string>;
+  unlisted: ReadonlySet<string>;
+  hooks: readonly Hook[];
+  manifests: readonly Manifest[];
+  host: { executor?: string; hostName?: string; hostEnvironment?: string };
+  warn: (text: string) => void;
+}
+
+export function settingsFrom(options: ReporterOptions): Settings {
+  const {
+    url,
+    token = environment('TRACKSIDE_TOKEN'),
+    leaseSeconds = 15,
+    queueEvents = 8192,
+    queueBytes = 16 << 20,
+    drainSeconds = 5,
+    redact = [],
+    excludeOutput = [],
+    maxOutputBytes = 1 << 20,
+    unlisted = [],
+    hooks = [],
+    manifests = [],
+    executor = platform.programName,
+    hostEnvironment,
+    onWarning = (text) => console.warn(`Trackside: ${text}`),
+    ...unknown
+  } = options;
+  refuseUnknown(unknown);
+  for (const [name, value] of Object.entries({ leaseSeconds, queueEvents, queueBytes, maxOutputBytes })) {
+    if (!Number.isFinite(value) || value <= 0) throw new TypeError(`\`${name}\` must be a number above 0.`);
+  }
+  checkSeconds('drainSeconds', drainSeconds);
+  for (const [name, value] of Object.entries({ redact, excludeOutput, unlisted, hooks, manifests })) {
+    if (!Array.isArray(value)) throw new TypeError(`\`${name}\` must be a list.`);
+  }
+  // Left to fetch, the mistake would be quoted in a warning, with the token.
+  if (token !== undefined && (typeof token !== 'string' || !/^[ -~]*$/.test(token.trim()))) {
+    throw new TypeError('`token` must be a text of plain characters on one line.');
+  }
+  for (const { trainName } of manifests) checkedName("A manifest's trainName", trainName);
+  const hub = hubAddress(url);
+  if (!hub) throw noHub();
+  const named = (name: string | undefined) => (name ? usableName(name) : undefined);
+
+  return {
+    sender: { hub, token: token?.trim(), leaseSeconds, queueEvents, queueBytes },
+    drainMs: drainSeconds * 1000,
+    rules: { redacted: new Set(redact.map((field) => field.toLowerCase())), maxBytes: maxOutputBytes },
+    excluded: new Set(excludeOutput),
+    unlisted: new Set(unlisted),
+    hooks: [...hooks],
+    manifests: [...manifests],
+    host: { executor: named(executor), hostName: named(platform.hostName), hostEnvironment: named(hostEnvironment) },
+    warn(text) {
+      try {
+        onWarning(text);
+      } catch {
+        // There is nobody left to tell.
+      }
+    },
+  };
+}
+
+/** A misspelt `redact` or `tags` would otherwise go unnoticed. */
+export function refuseUnknown(options: object): void {
+  for (const name in options) throw new TypeError(`Unknown option "${name}".`);
+}
+
+export function checkSeconds(name: string, value: number | undefined): void {
+  if (value !== undefined && !(Number.isFinite(value) && value >= 0)) {
+    throw new TypeError(`\`${name}\` must be a number, 0 or more.`);
+  }
+}
