@@ -48,6 +48,8 @@ mod federation;
 mod hook;
 #[cfg(feature = "hub")]
 mod hub;
+#[cfg(feature = "hub")]
+mod query;
 mod queue;
 #[cfg(feature = "record")]
 mod record;
@@ -69,7 +71,7 @@ pub use cli::main as __main;
 #[cfg(feature = "client")]
 pub use client::{Client, ClientError, Feed, Subscription, Update};
 pub use error::SetupError;
-pub use event::{Event, EventType, Junction, LogLevel, Manifest, Progress, TrainState};
+pub use event::{Event, EventType, Junction, LogLevel, Manifest, Phase, Progress, TrainState};
 pub use hook::{BoxError, Hook, HookResult};
 #[cfg(feature = "hub")]
 pub use wiring::{Hub, HubBuilder};

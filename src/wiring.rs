@@ -111,8 +111,8 @@ impl Hub {
         let stop_when_dropped = core.stop.clone().drop_guard();
         let app = App::new(core.clone(), federation.clone(), access, settings.limits.graphql());
         app.load_revocations().await.map_err(SetupError::record)?;
-        core.spawn(federation.run());
-        core.spawn(app.clone().watch_access());
+        core.spawn("federation", federation.run());
+        core.spawn("access", app.clone().watch_access());
         Ok(Self(Arc::new(Parts {
             app,
             settings,
@@ -128,7 +128,7 @@ impl Hub {
     }
 
     /// Serves the hub's routes until `stop`, and then shuts the hub down. It refuses a listener
-    /// beyond loopback, unless there are `auth` settings.
+    /// beyond loopback, unless there are `auth` settings. It fails if one of the hub's own tasks does.
     pub async fn serve(
         &self,
         socket: TcpListener,
@@ -139,11 +139,16 @@ impl Hub {
             .check_exposure(socket.local_addr().map_err(SetupError::io("use the listener"))?)?;
         let closed = CancellationToken::new();
         let close = async {
-            stop.await;
+            app.core.stop.run_until_cancelled(stop).await;
             app.core.close_subscribers(settings.shutdown.spread).await;
             closed.cancel();
         };
         tokio::join!(listener::serve(app, socket, listening, closed.clone()), close);
+        if let Some(task) = app.core.failed_task() {
+            return Err(SetupError::io("go on")(std::io::Error::other(format!(
+                "the hub's {task} has ended"
+            ))));
+        }
         app.core.flush_and_stop().await;
         Ok(())
     }

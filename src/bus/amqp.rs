@@ -95,7 +95,7 @@ impl Amqp {
     fn exchange_for(&self, message: &Message) -> &str {
         match message {
             Message::Event(event) if event.kind.is_step() => &self.steps,
-            Message::CancelRequested(_) => &self.control,
+            Message::CancelRequested(_) | Message::OutcomesRequested => &self.control,
             _ => &self.events,
         }
     }

@@ -141,7 +141,11 @@ pub(crate) enum Topic {
 
 impl Topic {
     fn of(message: &Message) -> Self {
-        if matches!(message, Message::CancelRequested(_)) { Self::Control } else { Self::Events }
+        if matches!(message, Message::CancelRequested(_) | Message::OutcomesRequested) {
+            Self::Control
+        } else {
+            Self::Events
+        }
     }
 
     fn channel(self, base: &str) -> String {

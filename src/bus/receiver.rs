@@ -17,10 +17,11 @@ const LAST_MESSAGES: Duration = Duration::from_secs(5);
 
 /// Where a receiver puts what it hears. No method may wait.
 pub(crate) trait Inbox: Send + Sync {
-    fn message(&self, message: Message);
+    /// `from` names the sender, if that has said who it is.
+    fn message(&self, message: Message, from: Option<&str>);
 
-    /// The subscription is back, and what was published meanwhile is lost.
-    fn gap(&self);
+    /// The subscription is back, and what was published since then is lost.
+    fn gap(&self, since: Timestamp);
 }
 
 /// A stretch of time in which nothing that was published can have been missed.
@@ -42,13 +43,22 @@ pub(crate) struct Reception {
 #[derive(Default)]
 struct State {
     hearing: Option<Hearing>,
-    is_cut_off: bool,
+    /// When the last pulse came before the subscription was lost.
+    cut_off_at: Option<Instant>,
 }
 
 impl Reception {
     /// `None` while there is no subscription.
     pub(crate) fn hearing(&self) -> Option<Hearing> {
         self.state.lock().hearing
+    }
+
+    /// Returns the state before.
+    fn cut_off(&self) -> State {
+        let mut state = self.state.lock();
+        let last_heard = state.cut_off_at.or(state.hearing.map(|hearing| hearing.until));
+        let cut_off_at = last_heard.or_else(|| Some(Instant::now()));
+        std::mem::replace(&mut state, State { hearing: None, cut_off_at })
     }
 
     /// Ends the subscription, and waits for what is on its way. Then the inbox gets nothing more.
@@ -79,8 +89,7 @@ impl Receiver {
                 ending = transport.listen(topic, receiver.clone()) => ending,
                 ending = overdue => ending,
             };
-            let lost = State { hearing: None, is_cut_off: true };
-            let before = std::mem::replace(&mut *receiver.reception.state.lock(), lost);
+            let before = receiver.reception.cut_off();
             let Err(error) = ending else { return };
             if leaving.is_cancelled() {
                 tracing::warn!(bus = transport.name(), %error, "stopping without the last messages");
@@ -90,7 +99,7 @@ impl Receiver {
                 pauses = Pauses::new();
             }
             // Workers hear only cancellations, and their sender already warns of an outage.
-            if !before.is_cut_off && topic == Topic::Events {
+            if before.cut_off_at.is_none() && topic == Topic::Events {
                 tracing::warn!(bus = transport.name(), %error, "cannot hear the bus; trying again");
             }
             leaving.run_until_cancelled(tokio::time::sleep(pauses.next())).await;
@@ -106,12 +115,13 @@ impl Listener for Receiver {
         let unbroken = state.hearing.filter(|hearing| now - hearing.until < PULSE * 3);
         let since = unbroken.map_or(now, |hearing| hearing.since);
         state.hearing = Some(Hearing { since, until: now });
-        let was_cut_off = std::mem::take(&mut state.is_cut_off);
+        let cut_off_at = state.cut_off_at.take();
         drop(state);
-        if was_cut_off {
+        if let Some(cut_off_at) = cut_off_at {
             tracing::info!("subscribed to the bus again");
             self.reception.reconnects.fetch_add(1, Relaxed);
-            self.inbox.gap();
+            let lasted = (now - cut_off_at).as_millis() as i64;
+            self.inbox.gap(Timestamp::from_millis(Timestamp::now().millis() - lasted));
         }
     }
 
@@ -127,7 +137,10 @@ impl Listener for Receiver {
         let read = |bytes| read_message(bytes, Source::Bus, &self.limits, Timestamp::now());
         match bytes.map_err(str::to_owned).and_then(|bytes| read(bytes).map_err(|error| error.0)) {
             Ok(received) if received.instance.as_deref() == Some(self.own.as_str()) => {}
-            Ok(received) => received.message.into_iter().for_each(|m| self.inbox.message(m)),
+            Ok(received) => {
+                let from = received.instance.as_deref();
+                received.message.into_iter().for_each(|message| self.inbox.message(message, from));
+            }
             Err(cause) => {
                 let count = self.reception.unreadable.fetch_add(1, Relaxed) + 1;
                 // A publisher that is broken for good must not fill the log.

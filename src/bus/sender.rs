@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -17,13 +17,14 @@ const BATCH: Capacity = Capacity { items: 512, bytes: 1 << 20 };
 const IDLE_CHECK: Duration = Duration::from_secs(1);
 /// Heartbeats wait beside the queue. One worker has one at most; a hub relays for many.
 const HEARTBEATS: usize = 256;
-const RECENT: Capacity = Capacity { items: 1024, bytes: 4 << 20 };
+const RECENT: Capacity = Capacity { items: 16_384, bytes: 8 << 20 };
 const RECENT_AGE: Duration = Duration::from_secs(600);
 
 pub(crate) struct Sender {
     queue: SharedQueue<Message>,
     heartbeats: Mutex<VecDeque<Message>>,
     heartbeat_waits: Notify,
+    are_outcomes_wanted: AtomicBool,
     /// Messages that have left the queue and are not known to have arrived.
     in_flight: AtomicUsize,
     failure: Mutex<Option<String>>,
@@ -44,6 +45,7 @@ impl Sender {
             queue: SharedQueue::new("bus", capacity),
             heartbeats: Mutex::default(),
             heartbeat_waits: Notify::new(),
+            are_outcomes_wanted: AtomicBool::new(false),
             in_flight: AtomicUsize::new(0),
             failure: Mutex::default(),
             settled: Notify::new(),
@@ -61,6 +63,12 @@ impl Sender {
         let surplus = heartbeats.len().saturating_sub(keep);
         heartbeats.drain(..surplus);
         heartbeats.push_back(message);
+        self.heartbeat_waits.notify_one();
+    }
+
+    /// Has the recent outcomes sent again, for a hub that has lost messages.
+    pub(crate) fn resend_outcomes(&self) {
+        self.are_outcomes_wanted.store(true, Relaxed);
         self.heartbeat_waits.notify_one();
     }
 
@@ -132,6 +140,7 @@ impl Pump<'_> {
             if !heartbeats.is_empty() {
                 self.publish(&mut *publisher, &heartbeats).await?;
             }
+            self.recent.are_in_doubt |= self.sender.are_outcomes_wanted.swap(false, Relaxed);
             if self.recent.is_due() {
                 self.resend(&mut *publisher).await?;
             }
@@ -171,8 +180,11 @@ impl Pump<'_> {
     async fn resend(&mut self, publisher: &mut dyn Publisher) -> Result<(), LinkError> {
         self.recent.asked_at = Some(Instant::now());
         if !self.publish(publisher, &[Message::empty_heartbeat()]).await?.unheard {
-            let outcomes = self.recent.outcomes();
-            self.recent.are_in_doubt = self.publish(publisher, &outcomes).await?.unheard;
+            let mut is_unheard = false;
+            for outcomes in self.recent.outcomes().chunks(BATCH.items) {
+                is_unheard |= self.publish(publisher, outcomes).await?.unheard;
+            }
+            self.recent.are_in_doubt = is_unheard;
         }
         Ok(())
     }

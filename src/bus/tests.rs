@@ -17,14 +17,14 @@ use crate::queue::Capacity;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 impl Inbox for mpsc::UnboundedSender<Message> {
-    fn message(&self, message: Message) {
+    fn message(&self, message: Message, _: Option<&str>) {
         // Only RabbitMQ carries Trax's copies.
         if !message.event().is_some_and(|event| event.copy) {
             let _ = self.send(message);
         }
     }
 
-    fn gap(&self) {}
+    fn gap(&self, _: crate::event::Timestamp) {}
 }
 
 fn receiver() -> (Receiver, mpsc::UnboundedReceiver<Message>) {
@@ -168,14 +168,14 @@ async fn an_outcome_that_nobody_heard_is_sent_again(bus: Bus) {
 struct SlowInbox(mpsc::UnboundedSender<Message>);
 
 impl Inbox for SlowInbox {
-    fn message(&self, message: Message) {
+    fn message(&self, message: Message, _: Option<&str>) {
         if message.event().is_some_and(|event| event.external_id().ends_with("00")) {
             std::thread::sleep(Duration::from_millis(60));
         }
-        self.0.message(message);
+        self.0.message(message, None);
     }
 
-    fn gap(&self) {}
+    fn gap(&self, _: crate::event::Timestamp) {}
 }
 
 async fn a_receiver_that_is_behind_hears_its_backlog_before_it_leaves(bus: Bus) {

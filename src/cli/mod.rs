@@ -5,6 +5,7 @@ mod demo;
 mod federation;
 mod flags;
 mod publish;
+mod record;
 mod run;
 mod serve;
 mod tail;
@@ -39,6 +40,10 @@ enum Command {
     Token(token::Flags),
     /// Validates the settings, and tries each service that they name
     Check(flags::HubFlags),
+    /// Copies the SQLite record to a file, while the hub runs
+    Backup(record::BackupFlags),
+    /// Copies a stopped hub's SQLite record to an empty PostgreSQL. Cursors go on working
+    CopyRecord(record::CopyFlags),
     /// Shows and mends the links between sites
     #[command(subcommand)]
     Federation(federation::Command),
@@ -59,6 +64,8 @@ impl Command {
             Self::Tail(flags) => return tail::tail(flags).await,
             Self::Token(flags) => token::token(flags)?,
             Self::Check(flags) => return check::check(flags).await,
+            Self::Backup(flags) => record::backup(flags).await?,
+            Self::CopyRecord(flags) => record::copy(flags).await?,
             Self::Federation(command) => federation::federation(command).await?,
             Self::Completions { shell } => {
                 let mut script = Vec::new();

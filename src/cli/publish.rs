@@ -1,6 +1,7 @@
 //! `trackside publish`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Context;
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -13,6 +14,8 @@ use crate::event::read::{ReadLimits, read_batch};
 const MOST_BYTES: usize = 1 << 30;
 /// A request ends with the event that takes it past this.
 const REQUEST_BYTES: usize = 4 << 20;
+/// How long one request is tried again while the hub says that it is busy.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
@@ -45,7 +48,7 @@ pub(super) async fn publish(flags: Flags) -> anyhow::Result<()> {
             lines.extend_from_slice(json.as_bytes());
             lines.push(b'\n');
         }
-        accepted += match client.publish(lines).await {
+        accepted += match client.publish_patiently(lines, PATIENCE, say_so).await {
             Ok(receipt) => receipt.accepted,
             Err(error) if accepted == 0 => return Err(error.into()),
             Err(error) => anyhow::bail!("after the first {accepted} events were accepted, {error}"),
@@ -55,6 +58,10 @@ pub(super) async fn publish(flags: Flags) -> anyhow::Result<()> {
         "Accepted {accepted} event{}.",
         if accepted == 1 { "" } else { "s" }
     ))?)
+}
+
+fn say_so(pause: Duration) {
+    super::terminal::remark(format_args!("the hub cannot take it now; trying again in {pause:?}"));
 }
 
 async fn read(input: impl AsyncRead + Unpin) -> anyhow::Result<Vec<u8>> {

@@ -29,12 +29,7 @@ pub(super) async fn serve(flags: HubFlags) -> anyhow::Result<()> {
 pub(super) fn prepare_process(
     settings: &Settings,
 ) -> anyhow::Result<impl Future<Output = ()> + use<>> {
-    let logs = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-    let logs = match settings.log.format {
-        LogFormat::Text => logs.with_ansi(console::colors_enabled_stderr()).boxed(),
-        LogFormat::Json => logs.json().flatten_event(true).boxed(),
-    };
-    tracing_subscriber::registry().with(logs.with_filter(log_filter(&settings.log)?)).init();
+    start_logging(settings)?;
 
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
@@ -47,6 +42,16 @@ pub(super) fn prepare_process(
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         tracing::info!("stopping");
     })
+}
+
+pub(super) fn start_logging(settings: &Settings) -> Result<(), SetupError> {
+    let logs = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+    let logs = match settings.log.format {
+        LogFormat::Text => logs.with_ansi(console::colors_enabled_stderr()).boxed(),
+        LogFormat::Json => logs.json().flatten_event(true).boxed(),
+    };
+    tracing_subscriber::registry().with(logs.with_filter(log_filter(&settings.log)?)).init();
+    Ok(())
 }
 
 /// Libraries are kept quiet: at their finer levels they log whole requests, tokens included.

@@ -76,6 +76,9 @@ pub(super) async fn tail(flags: Flags) -> anyhow::Result<ExitCode> {
             }
             Update::Subscribed => "subscribed".into(),
             Update::Disconnected { cause } => format!("{cause}; trying again"),
+            Update::Gap { reason } if feed.cursor().is_some() => {
+                format!("a hub lost events here ({reason})")
+            }
             Update::Gap { reason } => {
                 format!("events were lost ({reason}); with --after now, none is")
             }
@@ -137,6 +140,7 @@ fn line(event: &Event) -> String {
         EventType::Completed => Color::Green,
         EventType::Failed | EventType::JunctionFailed => Color::Red,
         EventType::Retrying | EventType::Cancelled | EventType::JunctionCancelled => Color::Yellow,
+        EventType::Queued | EventType::Waiting => Color::Blue,
         kind if kind.is_about_repository() => Color::Magenta,
         _ => Color::Cyan,
     };
@@ -163,7 +167,9 @@ fn detail(event: &Event) -> String {
     });
     let step = event.junction().map(|junction| junction.name()).or(event.failure_junction());
     let parts = [
+        event.is_correction().then_some("corrected"),
         progress.as_deref(),
+        event.wait_reason(),
         step,
         event.failure_exception(),
         event.failure_reason(),

@@ -9,9 +9,10 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::{self, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{Client, ClientError, http, renewal};
-use crate::event::read::{Identity, read_stored};
+use crate::event::read::{read_stored, stable_hash};
 use crate::event::{Event, EventType};
 use crate::queue::Pauses;
 
@@ -21,13 +22,14 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(4);
 /// How many events are remembered, so that the state sent after a reconnection repeats none.
 const REMEMBERED: usize = 16_384;
 
+type Task<T> = AbortOnDropHandle<Result<T, ClientError>>;
 type Socket = WebSocketStream<MaybeTlsStream<tokio::net::TcpStream>>;
 
 /// Which events to follow. Repeats of one method are alternatives; different ones must all match.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Subscription {
-    keys: Vec<(&'static str, String)>,
+    keys: Vec<(String, String)>,
     after: Option<String>,
 }
 
@@ -37,8 +39,8 @@ impl Subscription {
         Self::default()
     }
 
-    fn with(mut self, key: &'static str, value: impl AsRef<str>) -> Self {
-        self.keys.push((key, value.as_ref().into()));
+    fn with(mut self, key: impl Into<String>, value: impl AsRef<str>) -> Self {
+        self.keys.push((key.into(), value.as_ref().into()));
         self
     }
 
@@ -55,6 +57,12 @@ impl Subscription {
     /// The runs with this tag.
     pub fn tag(self, key: impl AsRef<str>, value: impl AsRef<str>) -> Self {
         self.with("tag", [key.as_ref(), ":", value.as_ref()].concat())
+    }
+
+    /// The runs whose tag `key` has this value. Unlike with [`Self::tag`], different keys must
+    /// all match.
+    pub fn with_tag(self, key: impl AsRef<str>, value: impl AsRef<str>) -> Self {
+        self.with(["tag.", key.as_ref()].concat(), value)
     }
 
     /// Events of this type.
@@ -105,10 +113,10 @@ pub enum Update {
         /// What went wrong.
         cause: String,
     },
-    /// Live events were lost.
+    /// Live events were lost, or the record has a hole here.
     #[non_exhaustive]
     Gap {
-        /// `slow` or `bus`.
+        /// `slow`, `bus` or `record`.
         reason: String,
     },
     /// The cursor has expired or is foreign. The state of open runs follows, then the feed from now.
@@ -120,6 +128,9 @@ pub struct Feed {
     client: Client,
     subscription: Subscription,
     socket: Option<Box<Socket>>,
+    /// Kept here, so that a call of `next` which is dropped loses none of the work.
+    connecting: Option<Task<(Box<Socket>, Option<String>)>>,
+    renewing: Option<Task<Option<String>>>,
     heard_at: Instant,
     has_asked: bool,
     renew_at: Option<Instant>,
@@ -144,6 +155,8 @@ impl Feed {
             client,
             subscription,
             socket: None,
+            connecting: None,
+            renewing: None,
             heard_at: Instant::now(),
             has_asked: false,
             renew_at: None,
@@ -159,6 +172,8 @@ impl Feed {
     }
 
     /// Waits for the next update. An error means that trying again as it is would not help.
+    ///
+    /// It is safe to cancel, as in `select!`: no update is lost, and a reconnection goes on.
     pub async fn next(&mut self) -> Result<Update, ClientError> {
         loop {
             match self.advance().await {
@@ -168,7 +183,7 @@ impl Feed {
                     return Err(error);
                 }
                 Err(error) => {
-                    self.socket = None;
+                    (self.socket, self.renewing) = (None, None);
                     if !std::mem::replace(&mut self.is_cut_off, true) {
                         return Ok(Update::Disconnected { cause: error.to_string() });
                     }
@@ -179,19 +194,38 @@ impl Feed {
 
     async fn advance(&mut self) -> Result<Option<Update>, ClientError> {
         let Some(socket) = &mut self.socket else {
-            if self.is_cut_off {
-                tokio::time::sleep(self.pauses.next()).await;
-            }
-            let token = self.client.current_token().await?;
-            self.socket = Some(Box::new(self.connect(token.as_deref()).await?));
+            let connecting = self.connecting.get_or_insert_with(|| {
+                let pause = if self.is_cut_off { self.pauses.next() } else { Duration::ZERO };
+                let (client, subscription) = (self.client.clone(), self.subscription.clone());
+                AbortOnDropHandle::new(tokio::spawn(async move {
+                    tokio::time::sleep(pause).await;
+                    let token = client.current_token().await?;
+                    Ok((
+                        Box::new(Self::connect(&client, &subscription, token.as_deref()).await?),
+                        token,
+                    ))
+                }))
+            });
+            let connected = connecting.await;
+            self.connecting = None;
+            let (socket, token) = connected.map_err(|error| self.client.unreachable(error))??;
+            self.socket = Some(socket);
             self.renew_at = token.as_deref().and_then(renewal::due);
             (self.heard_at, self.has_asked) = (Instant::now(), false);
             return Ok(None);
         };
         let lost = |cause: &dyn std::fmt::Display| self.client.unreachable(cause);
         if self.renew_at.is_some_and(|at| at <= Instant::now()) {
-            let token = self.client.current_token().await?;
+            socket.flush().await.map_err(|error| lost(&error))?;
+            let client = self.client.clone();
+            let renew = || {
+                AbortOnDropHandle::new(tokio::spawn(async move { client.current_token().await }))
+            };
+            let renewed = self.renewing.get_or_insert_with(renew).await;
+            self.renewing = None;
+            let token = renewed.map_err(|error| lost(&error))??;
             self.renew_at = token.as_deref().and_then(renewal::due);
+            // The socket has been flushed, so it takes this at once, and sends it with the next read.
             let auth = serde_json::json!({ "type": "auth", "token": token }).to_string();
             socket.send(auth.into()).await.map_err(|error| lost(&error))?;
         }
@@ -219,8 +253,12 @@ impl Feed {
         }
     }
 
-    async fn connect(&self, token: Option<&str>) -> Result<Socket, ClientError> {
-        let (client, Subscription { keys, after }) = (&self.client, &self.subscription);
+    async fn connect(
+        client: &Client,
+        subscription: &Subscription,
+        token: Option<&str>,
+    ) -> Result<Socket, ClientError> {
+        let Subscription { keys, after } = subscription;
         let mut url = http::below(&client.base, ["ws"]);
         let _ = url.set_scheme(if url.scheme() == "https" { "wss" } else { "ws" });
         url.query_pairs_mut()
@@ -254,9 +292,14 @@ impl Feed {
         self.subscription.after = frame.cursor.or(self.subscription.after.take());
         Ok(match frame.r#type.as_deref() {
             // An event of a kind that only a newer version knows is passed over.
-            None => read_stored(text).ok().filter(|event| is_on_record || self.is_new(event)).map(
-                |event| Update::Event { event, is_snapshot: frame.snapshot, json: text.into() },
-            ),
+            None => read_stored(text)
+                .ok()
+                .filter(|event| is_on_record || self.is_new(event) || event.correction)
+                .map(|event| Update::Event {
+                    event,
+                    is_snapshot: frame.snapshot,
+                    json: text.into(),
+                }),
             Some("subscribed") => {
                 (self.is_cut_off, self.pauses) = (false, Pauses::up_to(LONGEST_PAUSE));
                 Some(Update::Subscribed)
@@ -269,7 +312,7 @@ impl Feed {
     }
 
     fn is_new(&mut self, event: &Event) -> bool {
-        let ((known, order), key) = (&mut self.seen, Identity::of(&event.run, &event.id).key);
+        let ((known, order), key) = (&mut self.seen, stable_hash(&event.run, event.id.as_bytes()));
         if order.len() == REMEMBERED
             && let Some(oldest) = order.pop_front()
         {

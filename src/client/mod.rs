@@ -135,13 +135,22 @@ impl Client {
 
     pub(crate) async fn answer<T: DeserializeOwned>(
         &self,
-        mut request: RequestBuilder,
+        request: RequestBuilder,
     ) -> Result<T, ClientError> {
+        self.read(self.send(request).await?).await
+    }
+
+    async fn send(&self, mut request: RequestBuilder) -> Result<reqwest::Response, ClientError> {
         if let Some(token) = self.current_token().await? {
             request = request.bearer_auth(token);
         }
-        let response =
-            request.send().await.map_err(|error| self.unreachable(http::describe(error)))?;
+        request.send().await.map_err(|error| self.unreachable(http::describe(error)))
+    }
+
+    async fn read<T: DeserializeOwned>(
+        &self,
+        response: reqwest::Response,
+    ) -> Result<T, ClientError> {
         let status = response.status();
         let body = http::read_body(response, MOST_ANSWER_BYTES)
             .await

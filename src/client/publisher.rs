@@ -24,8 +24,41 @@ pub(crate) struct Receipt {
 
 impl Client {
     pub(crate) async fn publish(&self, lines: Vec<u8>) -> Result<Receipt, ClientError> {
+        self.answer(self.post_of(lines)).await
+    }
+
+    fn post_of(&self, lines: Vec<u8>) -> reqwest::RequestBuilder {
         let request = self.request(Method::POST, &["v1", "events"], &[]).timeout(PATIENCE);
-        self.answer(request.header("content-type", "application/x-ndjson").body(lines)).await
+        request.header("content-type", "application/x-ndjson").body(lines)
+    }
+
+    /// Publishes again whenever the hub says `Retry-After`, for as long as `patience` lasts.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn publish_patiently(
+        &self,
+        lines: Vec<u8>,
+        patience: Duration,
+        on_wait: impl Fn(Duration),
+    ) -> Result<Receipt, ClientError> {
+        let give_up_at = Instant::now() + patience;
+        loop {
+            let response = self.send(self.post_of(lines.clone())).await?;
+            let advice =
+                response.headers().get("retry-after").and_then(|it| it.to_str().ok()?.parse().ok());
+            let pause = advice
+                .filter(|_| matches!(response.status().as_u16(), 429 | 503))
+                .map(Duration::from_secs);
+            match pause
+                .filter(|pause| *pause < give_up_at.saturating_duration_since(Instant::now()))
+            {
+                Some(pause) => {
+                    on_wait(pause);
+                    // A little longer, so that those who were refused together do not return together.
+                    tokio::time::sleep(pause + Duration::from_millis(fastrand::u64(..500))).await;
+                }
+                None => return self.read(response).await,
+            }
+        }
     }
 }
 

@@ -65,6 +65,8 @@ pub(crate) struct Record {
     pub(crate) database: Option<Secret>,
     #[serde(deserialize_with = "duration")]
     retention: Duration,
+    #[serde(deserialize_with = "some_size")]
+    max_size: Option<usize>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -116,9 +118,18 @@ impl Default for BusSettings {
     }
 }
 
+fn some_size<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
+    let size = crate::setting::size(from)?;
+    if size < 1 << 20 {
+        Err(serde::de::Error::custom("it must be 1MiB or more"))
+    } else {
+        Ok(Some(size))
+    }
+}
+
 impl Default for Record {
     fn default() -> Self {
-        Self { database: None, retention: Duration::from_secs(7 * 86_400) }
+        Self { database: None, retention: Duration::from_secs(7 * 86_400), max_size: None }
     }
 }
 
@@ -204,9 +215,14 @@ impl Settings {
             reading: self.limits.reading(),
             fanout: self.limits.fanout(),
             queue: self.limits.queue(),
+            record_queue: self.limits.queue(),
             lease: self.runs.lease,
             stale_after: self.runs.stale_after,
-            retention: self.record.retention,
+            retention: crate::record::Limits {
+                age: self.record.retention,
+                bytes: self.record.max_size.map(|it| it as u64),
+            },
+            audits: true,
         }
     }
 

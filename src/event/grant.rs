@@ -10,10 +10,12 @@ pub(crate) enum Scope {
     Publish,
     Operate,
     Admin,
+    Cancel,
 }
 
 impl Scope {
-    pub(crate) const ALL: [Self; 4] = [Self::Subscribe, Self::Publish, Self::Operate, Self::Admin];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Subscribe, Self::Publish, Self::Cancel, Self::Operate, Self::Admin];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -21,6 +23,7 @@ impl Scope {
             Self::Publish => "publish",
             Self::Operate => "operate",
             Self::Admin => "admin",
+            Self::Cancel => "cancel",
         }
     }
 
@@ -48,11 +51,17 @@ impl Grant {
     pub(crate) fn has(&self, scope: Scope) -> bool {
         self.scopes.contains(&Scope::Admin)
             || self.scopes.contains(&scope)
-            || scope == Scope::Subscribe && self.scopes.contains(&Scope::Operate)
+            || matches!(scope, Scope::Subscribe | Scope::Cancel)
+                && self.scopes.contains(&Scope::Operate)
     }
 
     pub(crate) fn narrows_runs(&self) -> bool {
         self.runs.is_some() || self.trains.is_some() || !self.tags.is_empty()
+    }
+
+    /// Whether it may cover a run, and yet not whoever had the run's id before.
+    pub(crate) fn names_an_owner(&self) -> bool {
+        self.trains.is_some() || !self.tags.is_empty()
     }
 
     pub(crate) fn is_narrowed(&self) -> bool {

@@ -41,12 +41,29 @@ pub enum EventType {
     RepositoryUpdated,
     /// A repository was deleted.
     RepositoryDeleted,
+    /// A queue accepted the job, which has not begun.
+    Queued,
+    /// The run is alive and holds no worker: it waits for children, a timer or a person.
+    Waiting,
+    /// A wait ended, or a run that was presumed lost showed life.
+    Resumed,
 }
 
 impl EventType {
     /// Whether this ends a run: `Completed`, `Failed` or `Cancelled`.
     pub fn is_outcome(self) -> bool {
         matches!(self, Self::Completed | Self::Failed | Self::Cancelled)
+    }
+
+    /// Whether this can begin an attempt.
+    pub(crate) fn is_opening(self) -> bool {
+        matches!(self, Self::Queued | Self::Started)
+    }
+
+    pub(crate) fn changes_state(self) -> bool {
+        self.is_opening()
+            || self.is_outcome()
+            || matches!(self, Self::Waiting | Self::Resumed | Self::Retrying)
     }
 
     pub(crate) fn is_step(self) -> bool {
@@ -57,8 +74,19 @@ impl EventType {
         (Self::ArtifactCreated..=Self::RepositoryDeleted).contains(&self)
     }
 
+    pub(crate) fn phase(self) -> Phase {
+        match self {
+            Self::Queued => Phase::Queued,
+            Self::Waiting => Phase::Waiting,
+            Self::Retrying => Phase::Retrying,
+            kind if kind.is_outcome() => Phase::Ended,
+            _ => Phase::Running,
+        }
+    }
+
     pub(crate) fn state(self) -> TrainState {
         match self {
+            Self::Queued => TrainState::Pending,
             Self::Completed => TrainState::Completed,
             Self::Failed => TrainState::Failed,
             Self::Cancelled => TrainState::Cancelled,
@@ -91,16 +119,37 @@ pub enum TrainState {
     Failed,
     /// Ended because it was asked to.
     Cancelled,
+    /// Accepted by a queue, and not begun.
+    Pending,
 }
 
-impl TrainState {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::InProgress => "InProgress",
-            Self::Completed => "Completed",
-            Self::Failed => "Failed",
-            Self::Cancelled => "Cancelled",
-        }
+/// What a run is doing. It tells apart the runs that are [`TrainState::InProgress`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "hub", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub enum Phase {
+    /// It waits for a worker.
+    Queued,
+    /// A worker has it.
+    Running,
+    /// It waits for children, a timer or a person.
+    Waiting,
+    /// An attempt has failed, and the next has not begun.
+    Retrying,
+    /// It has an outcome.
+    Ended,
+}
+
+/// The number of a run's attempt, from 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "hub", derive(schemars::JsonSchema), schemars(inline, description = ""))]
+pub(crate) struct Attempt(pub(crate) u32);
+
+impl Attempt {
+    pub(crate) const FIRST: Self = Self(1);
+
+    pub(crate) fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Everything that hosts send each other: events, and four messages that no subscriber gets.
+//! Everything that hosts send each other: events, and five messages that no subscriber gets.
 
 use std::hash::BuildHasher;
 use std::sync::{Arc, LazyLock};
@@ -20,19 +20,14 @@ pub(crate) enum Message {
     Log(Arc<LogLine>),
     Manifest(Arc<Manifest>),
     CancelRequested(Text),
+    /// A hub has lost messages, and asks workers for their recent outcomes.
+    OutcomesRequested,
 }
 
 impl Message {
     /// Changes nothing, and so can ask whether anyone listens.
     pub(crate) fn empty_heartbeat() -> Self {
         Self::Heartbeat { runs: Arc::new([]), lease_seconds: None }
-    }
-
-    pub(crate) fn lease_seconds(&self) -> Option<f64> {
-        match self {
-            Self::Heartbeat { lease_seconds, .. } => *lease_seconds,
-            _ => None,
-        }
     }
 
     pub(crate) fn event(&self) -> Option<&Arc<Event>> {
@@ -46,7 +41,7 @@ impl Message {
     pub(crate) fn is_worth_broadcasting_once_recorded(&self) -> bool {
         match self {
             Self::Event(event) => !event.unlisted,
-            Self::Heartbeat { .. } | Self::CancelRequested(_) => true,
+            Self::Heartbeat { .. } | Self::CancelRequested(_) | Self::OutcomesRequested => true,
             Self::Log(_) | Self::Manifest(_) => false,
         }
     }
@@ -59,6 +54,16 @@ pub(crate) struct InstanceId(Text);
 impl InstanceId {
     pub(crate) fn random() -> Self {
         Self(uuid::Uuid::new_v4().simple().to_string().into())
+    }
+
+    /// For what a hub relays once it is in the record with this id. Hubs of the same record take
+    /// it from the log instead.
+    pub(crate) fn relaying_for(record: &str) -> Self {
+        Self(format!("{record}.{}", Self::random().0).into())
+    }
+
+    pub(crate) fn is_relay_for(instance: &str, record: &str) -> bool {
+        instance.split_once('.').is_some_and(|(own, _)| own == record)
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -173,7 +178,8 @@ impl Event {
 impl Sheddable for Arc<Event> {
     fn rank(&self) -> Rank {
         match self.kind {
-            EventType::Started | EventType::Retrying => Rank::Lifecycle,
+            _ if self.correction => Rank::Outcome,
+            kind if kind.changes_state() && !kind.is_outcome() => Rank::Lifecycle,
             kind if kind.is_step() || kind == EventType::Progress => Rank::Step,
             _ => Rank::Outcome,
         }
@@ -201,9 +207,7 @@ impl Sheddable for Message {
         match self {
             Self::Event(event) => event.rank(),
             Self::Log(_) => Rank::Step,
-            Self::Heartbeat { .. } | Self::Manifest(_) | Self::CancelRequested(_) => {
-                Rank::Lifecycle
-            }
+            _ => Rank::Lifecycle,
         }
     }
 
@@ -214,6 +218,7 @@ impl Sheddable for Message {
             Self::Log(line) => size_of::<LogLine>() + line.run.len() + line.message.len(),
             Self::Manifest(manifest) => manifest.weight(),
             Self::CancelRequested(run) => run.len() + 32,
+            Self::OutcomesRequested => 32,
         }
     }
 

@@ -25,8 +25,8 @@ use std::time::SystemTime;
 
 pub(crate) use artifact::{ATTACHED_TO, ArtifactChange, Checksums, Properties};
 pub(crate) use json::{Json, members};
-pub(crate) use kind::named;
-pub use kind::{EventType, TrainState};
+pub(crate) use kind::{Attempt, named};
+pub use kind::{EventType, Phase, TrainState};
 pub(crate) use message::{InstanceId, LogLine, Message};
 pub use message::{LogLevel, Manifest};
 pub(crate) use parts::{FailureInfo, HostInfo};
@@ -48,13 +48,18 @@ pub struct Event {
     pub(crate) run: Text,
     pub(crate) train: Text,
     pub(crate) state: TrainState,
-    pub(crate) attempt: Option<u32>,
+    pub(crate) phase: Phase,
+    pub(crate) attempt: Option<Attempt>,
     pub(crate) metadata_id: Option<i64>,
     pub(crate) tags: Option<Tags>,
     pub(crate) parent: Option<Text>,
     pub(crate) traceparent: Option<Text>,
     pub(crate) host: Option<Arc<HostInfo>>,
     pub(crate) lease_seconds: Option<f64>,
+    pub(crate) wait_seconds: Option<f64>,
+    pub(crate) redeliver_seconds: Option<f64>,
+    /// What a `Waiting` run waits for.
+    pub(crate) reason: Option<Text>,
     pub(crate) progress: Option<Progress>,
     pub(crate) junction: Option<Box<Junction>>,
     pub(crate) failure: Option<Box<FailureInfo>>,
@@ -65,6 +70,9 @@ pub struct Event {
     pub(crate) unlisted: bool,
     /// Read from one of Trax's `StateChanged` copies, so it counts only if its twin was lost.
     pub(crate) copy: bool,
+    pub(crate) correction: bool,
+    /// Set on an event that came with neither an id nor a time, until its course has placed it.
+    pub(crate) anonymous: Option<course::Anonymous>,
 }
 
 impl Event {
@@ -77,6 +85,7 @@ impl Event {
             run,
             train,
             state: kind.state(),
+            phase: kind.phase(),
             attempt: None,
             metadata_id: None,
             tags: None,
@@ -84,6 +93,9 @@ impl Event {
             traceparent: None,
             host: None,
             lease_seconds: None,
+            wait_seconds: None,
+            redeliver_seconds: None,
+            reason: None,
             progress: None,
             junction: None,
             failure: None,
@@ -93,6 +105,8 @@ impl Event {
             presumed: false,
             unlisted: false,
             copy: false,
+            correction: false,
+            anonymous: None,
         }
     }
 
@@ -133,7 +147,23 @@ impl Event {
 
     /// Which attempt of the run this belongs to, from 1.
     pub fn attempt(&self) -> u32 {
-        self.attempt.unwrap_or(1)
+        self.attempt.unwrap_or(Attempt::FIRST).0
+    }
+
+    /// What the run is doing once this event has happened.
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// What the run waits for, on [`EventType::Waiting`].
+    pub fn wait_reason(&self) -> Option<&str> {
+        self.reason.as_deref()
+    }
+
+    /// Whether a hub sends this to put right what its live feed has said of the run. It counts
+    /// even if its attempt is lower than the last.
+    pub fn is_correction(&self) -> bool {
+        self.correction
     }
 
     /// The id of the run that started this one.
@@ -206,8 +236,8 @@ impl Event {
         self.written(write::View::OPERATOR).to_json()
     }
 
-    pub(crate) fn metadata_id(&self) -> i64 {
-        self.metadata_id.unwrap_or_else(|| course::derived_metadata_id(&self.run, self.attempt()))
+    pub(crate) fn identity(&self) -> read::Identity {
+        read::Identity::of(&self.run, &self.id)
     }
 
     /// Roughly the memory that the event keeps alive.
@@ -221,6 +251,7 @@ impl Event {
             + self.host.as_deref().map_or(0, HostInfo::weight)
             + self.progress.as_ref().and_then(Progress::message).map_or(0, str::len)
             + self.junction.as_deref().map_or(0, Junction::weight)
+            + self.wait_reason().map_or(0, str::len)
             + self.failure_reason().map_or(0, str::len)
             + self.artifact.as_deref().map_or(0, ArtifactChange::weight)
             + json(&self.input)

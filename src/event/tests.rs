@@ -1,139 +1,14 @@
-//! Seeded properties of how events are read, and of how they move a run.
+//! Seeded properties of how events are read.
 
 use proptest::prelude::*;
-use proptest::sample::{Index, select};
+use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::Timestamp;
 
-fn seeded(cases: u32) -> Config {
+pub(crate) fn seeded(cases: u32) -> Config {
     Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::with_cases(cases) }
-}
-
-mod course {
-    use super::*;
-    use crate::event::course::{Course, Phase, Placement};
-    use crate::event::{Event, EventType, EventType::*};
-
-    const OUTCOMES: &[EventType] = &[Completed, Failed, Cancelled];
-
-    fn event(kind: EventType, millis: i64) -> Event {
-        let (id, at) = (millis.to_string().into(), Timestamp::from_millis(millis));
-        Event::new(id, kind, "run".into(), "Job".into(), at)
-    }
-
-    /// Places an event as the record does, with the course stored in between.
-    fn place(stored: &mut Option<Course>, mut event: Event) -> Result<Placement, TestCaseError> {
-        let Some(before) = stored.take() else {
-            *stored = Some(Course::begin(&mut event));
-            return Ok(Placement::Opens);
-        };
-        let mut after: Course = serde_json::from_value(json!(before))?;
-        let placement = after.place(&mut event);
-        if placement == Placement::Opens {
-            prop_assert!(after.attempt > before.attempt);
-        } else {
-            prop_assert_eq!(after.attempt, before.attempt);
-            prop_assert!(after.phase != Phase::Running || before.phase == Phase::Running);
-            let is_open = |phase: Phase| phase.state() == crate::TrainState::InProgress;
-            prop_assert!(!is_open(after.phase) || is_open(before.phase));
-            if let Phase::Ended(_) = before.phase {
-                prop_assert_eq!(after.phase, before.phase);
-                prop_assert!(!placement.is_news() || event.kind.is_step());
-            }
-        }
-        if placement.is_news() {
-            prop_assert_eq!((event.attempt(), event.state), (after.attempt, after.phase.state()));
-        }
-        *stored = Some(after);
-        Ok(placement)
-    }
-
-    fn verdict(course: &Option<Course>) -> Option<Event> {
-        let at = Timestamp::from_millis(1_000_000);
-        course.as_ref().map(|course| course.verdict("run".into(), "Job".into(), true, at))
-    }
-
-    /// What a worker sends for a run that ends in its last attempt.
-    fn history(attempts: u32, outcome: EventType) -> Vec<Event> {
-        let of_attempt = |attempt| {
-            let last = if attempt == attempts { outcome } else { Retrying };
-            [Started, JunctionStarted, Progress, JunctionFailed, last].map(|kind| (attempt, kind))
-        };
-        let stamp = |((attempt, kind), millis)| Event {
-            attempt: Some(attempt),
-            metadata_id: Some(1000 + i64::from(attempt)),
-            ..event(kind, millis)
-        };
-        (1..=attempts).flat_map(of_attempt).zip(0..).map(stamp).collect()
-    }
-
-    fn any_event() -> impl Strategy<Value = Event> {
-        let kind =
-            select([&[Started, Started, Progress, Retrying, JunctionStarted], OUTCOMES].concat());
-        let ids = (prop::option::of(1..4_u32), prop::option::of(1..4_i64));
-        (kind, 0..200_000_i64, ids, prop::option::weighted(0.2, "[ab]")).prop_map(
-            |(kind, millis, (attempt, metadata_id), tenant)| {
-                let tags =
-                    tenant.map(|tenant| std::sync::Arc::new([("tenant".into(), tenant)].into()));
-                Event { attempt, metadata_id, tags, ..event(kind, millis) }
-            },
-        )
-    }
-
-    proptest! {
-        #![proptest_config(seeded(1000))]
-
-        #[test]
-        fn no_events_move_a_run_backwards(
-            events in prop::collection::vec(prop::option::weighted(0.9, any_event()), 1..24),
-        ) {
-            let mut course = None;
-            for event in events {
-                if let Some(event) = event.or_else(|| verdict(&course)) {
-                    place(&mut course, event)?;
-                }
-            }
-        }
-
-        /// Any of the events may be lost, repeated or late, and a hub may give the run up.
-        #[test]
-        fn a_worker_s_outcome_is_news_once_and_has_the_last_word(
-            attempts in 1..12_u32,
-            outcome in select(OUTCOMES),
-            arrivals in prop::collection::vec(prop::option::weighted(0.9, any::<Index>()), 0..30),
-            outcome_arrives in any::<Index>(),
-        ) {
-            let sent = history(attempts, outcome);
-            let mut arrivals: Vec<_> = arrivals.iter().map(|it| it.map(|it| it.get(&sent))).collect();
-            arrivals.insert(outcome_arrives.index(arrivals.len() + 1), sent.last());
-            let (mut course, mut told, mut starts) = (None, 0, std::collections::HashSet::new());
-            for arrival in arrivals {
-                let Some(event) = arrival.cloned().or_else(|| verdict(&course)) else { continue };
-                // A second start would open an attempt, so hubs drop a resent one by its id first.
-                if event.kind == Started && !starts.insert(event.id.clone()) {
-                    continue;
-                }
-                let is_true_outcome = event.kind.is_outcome() && !event.presumed;
-                told += usize::from(place(&mut course, event)?.is_news() && is_true_outcome);
-            }
-            let course = course.unwrap();
-            prop_assert_eq!((told, course.attempt, course.phase), (1, attempts, Phase::Ended(outcome.state())));
-        }
-
-        #[test]
-        fn a_publisher_that_uses_an_id_again_opens_the_next_attempt(
-            endings in prop::collection::vec(select([OUTCOMES, &[Retrying]].concat()), 1..12),
-        ) {
-            let mut course = None;
-            for (attempt, ending) in (1..).zip(endings) {
-                prop_assert_eq!(place(&mut course, event(Started, attempt * 2))?, Placement::Opens);
-                prop_assert!(place(&mut course, event(ending, attempt * 2 + 1))?.is_news());
-                prop_assert_eq!(i64::from(course.as_ref().unwrap().attempt), attempt);
-            }
-        }
-    }
 }
 
 mod read {

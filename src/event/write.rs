@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::cursor::Cursor;
 use super::{
-    Checksums, Event, EventType, InstanceId, Json, Junction, LogLevel, Manifest, Message, Progress,
-    Properties, Tags, Text, Timestamp, TrainState,
+    Checksums, Event, EventType, InstanceId, Json, Junction, LogLevel, Manifest, Message, Phase,
+    Progress, Properties, Tags, Text, Timestamp, TrainState,
 };
 
 /// How much of an event a reader gets.
@@ -52,6 +52,9 @@ pub(crate) struct Written<'a> {
     train_name: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     train_state: Option<TrainState>,
+    /// Only if it is `Waiting` or `Retrying`. Otherwise it follows from `trainState`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    phase: Option<Phase>,
     timestamp: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     metadata_id: Option<i64>,
@@ -65,6 +68,13 @@ pub(crate) struct Written<'a> {
     traceparent: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     lease_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wait_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    redeliver_seconds: Option<f64>,
+    /// What a `Waiting` run waits for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     progress: Option<&'a Progress>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -101,6 +111,9 @@ pub(crate) struct Written<'a> {
     /// State from before the subscription.
     #[serde(skip_serializing_if = "Option::is_none")]
     snapshot: Option<bool>,
+    /// The run's state as the record has it, in place of what the live feed has said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    correction: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "hub", schemars(skip))]
     unlisted: Option<bool>,
@@ -124,13 +137,17 @@ impl Event {
             external_id: of_run.then_some(&self.run),
             train_name: of_run.then_some(&self.train),
             train_state: of_run.then_some(self.state),
+            phase: matches!(self.phase, Phase::Waiting | Phase::Retrying).then_some(self.phase),
             timestamp: self.timestamp,
             metadata_id: self.metadata_id,
-            attempt: self.attempt,
+            attempt: self.attempt.map(|attempt| attempt.0),
             parent_id: self.parent_id(),
             tags: self.tags.as_ref(),
             traceparent: self.traceparent(),
             lease_seconds: self.lease_seconds,
+            wait_seconds: self.wait_seconds,
+            redeliver_seconds: self.redeliver_seconds,
+            reason: self.wait_reason(),
             progress: self.progress(),
             junction: self.junction().map(|junction| match view.operator {
                 true => Cow::Borrowed(junction),
@@ -151,6 +168,7 @@ impl Event {
             output: self.output.as_ref().filter(|_| view.output).map(Output::Value),
             cursor: None,
             snapshot: None,
+            correction: self.correction.then_some(true),
             unlisted: self.unlisted.then_some(true),
             input: None,
             instance_id: None,
@@ -204,6 +222,9 @@ enum Service<'a> {
         external_id: &'a str,
         instance_id: &'a str,
     },
+    OutcomesRequested {
+        instance_id: &'a str,
+    },
 }
 
 impl Message {
@@ -238,6 +259,7 @@ impl Message {
             Self::CancelRequested(run) => {
                 Service::CancelRequested { external_id: run, instance_id }
             }
+            Self::OutcomesRequested => Service::OutcomesRequested { instance_id },
         };
         append_json(out, &service);
     }

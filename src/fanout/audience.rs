@@ -145,7 +145,7 @@ impl Audiences {
         } else if let Some(id) = filter.metadata_id {
             vec![hash(Heading::Attempt(id))]
         } else if !filter.tags.is_empty() {
-            filter.tags.iter().map(|tag| hash(Heading::Tag(tag))).collect()
+            filter.tags.leading_labels().iter().map(|tag| hash(Heading::Tag(tag))).collect()
         } else if let Some(tag) = granted_tag {
             vec![hash(Heading::Tag(&tag))]
         } else if let Some(trains) =

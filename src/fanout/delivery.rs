@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::Form;
 use super::form::Frame;
-use crate::event::cursor::{Cursor, Page};
+use crate::event::cursor::{Content, Cursor, Gap, Page};
 use crate::event::write::View;
 use crate::event::{Event, Text};
 use crate::queue::{Rank, Sheddable};
@@ -115,37 +115,59 @@ impl Sheddable for Arc<Delivery> {
     }
 }
 
-/// A stretch of the log, with none left out, whose encodings all its readers share.
+/// What a reader of the record feed is sent.
+#[derive(Clone)]
+pub(crate) enum Item {
+    Event(Arc<Delivery>),
+    Gap(Cursor, Gap),
+}
+
+impl Item {
+    pub(crate) fn cursor(&self) -> Cursor {
+        match self {
+            Self::Event(delivery) => delivery.cursor.unwrap_or_default(),
+            Self::Gap(cursor, _) => *cursor,
+        }
+    }
+}
+
+/// A stretch of the log, whose encodings all its readers share. It has every event that those
+/// readers may want.
 pub(crate) struct FeedPage {
     pub(crate) after: Cursor,
-    pub(crate) deliveries: Vec<Arc<Delivery>>,
+    pub(crate) end: Cursor,
+    pub(crate) items: Vec<Item>,
 }
 
 impl FeedPage {
     pub(crate) fn new(page: &Page, since: Option<Instant>) -> Arc<Self> {
-        let deliveries = page.entries.iter().map(|entry| {
-            Arc::new(Delivery {
-                cursor: Some(entry.cursor),
-                since,
-                ..Delivery::of(entry.event.clone())
-            })
+        let items = page.entries.iter().filter_map(|entry| match &entry.content {
+            Content::Event(recorded) => {
+                let (cursor, event) = (Some(entry.cursor), recorded.event.clone());
+                Some(Item::Event(Arc::new(Delivery { cursor, since, ..Delivery::of(event) })))
+            }
+            Content::Gap(gap) => Some(Item::Gap(entry.cursor, *gap)),
+            Content::Erasure | Content::Blank => None,
         });
-        Arc::new(Self { after: page.after, deliveries: deliveries.collect() })
+        Arc::new(Self { after: page.after, end: page.end, items: items.collect() })
     }
 
-    /// Where a reader stands that has had this many of the page's events.
-    pub(crate) fn cursor_after(&self, count: usize) -> Cursor {
-        let last = count.checked_sub(1).and_then(|index| self.deliveries.get(index));
-        last.and_then(|delivery| delivery.cursor).unwrap_or(self.after)
+    pub(super) fn snapshot(events: Vec<Arc<Event>>) -> Arc<Self> {
+        let items =
+            events.into_iter().map(|event| Item::Event(Delivery::snapshot(event))).collect();
+        Arc::new(Self { after: Cursor::default(), end: Cursor::default(), items })
     }
 
-    pub(crate) fn end(&self) -> Cursor {
-        self.cursor_after(self.deliveries.len())
+    pub(crate) fn bytes(&self) -> usize {
+        let bytes =
+            |item: &Item| if let Item::Event(delivery) = item { delivery.bytes() } else { 0 };
+        size_of::<Self>() + self.items.iter().map(bytes).sum::<usize>()
     }
 
-    /// How many of the page's events a reader at `cursor` has had, if that is in this page.
+    /// How many of the page's items a reader at `cursor` has had, if that is in this page.
     pub(crate) fn offset_of(&self, cursor: Cursor) -> Option<usize> {
-        let count = usize::try_from(cursor.position.checked_sub(self.after.position)?).ok()?;
-        (count <= self.deliveries.len() && self.cursor_after(count) == cursor).then_some(count)
+        let count = self.items.partition_point(|item| item.cursor().position <= cursor.position);
+        let last = self.items[..count].last().map(Item::cursor);
+        [Some(self.after), Some(self.end), last].contains(&Some(cursor)).then_some(count)
     }
 }

@@ -7,9 +7,8 @@ use super::backlog::Parcel;
 use super::connection::{Stance, SubscriptionKey};
 use super::form::Frame;
 use super::shard::Shard;
-use super::{CloseReason, Delivery, FeedPage, Notice};
-use crate::event::EventType;
-use crate::event::cursor::{After, Cursor};
+use super::{CloseReason, Delivery, FeedPage, Item, Notice};
+use crate::event::cursor::{After, Cursor, Gap};
 use crate::queue::{Capacity, Sheddable};
 
 const INTAKE: Capacity = Capacity { items: 256, bytes: 1 << 20 };
@@ -50,14 +49,21 @@ impl Shard {
         }
         let Some(page) = self.page.take() else { return false };
         let done = page.offset_of(self.head).unwrap_or_default();
-        for delivery in page.deliveries[done..].iter().take(INTAKE.items) {
-            if self.output.is_crowded() {
+        let mut rest = page.items[done..].iter();
+        for _ in 0..INTAKE.items {
+            let Some(item) = (!self.output.is_crowded()).then(|| rest.next()).flatten() else {
                 break;
+            };
+            match item {
+                Item::Event(delivery) => self.dispatch(delivery),
+                Item::Gap(cursor, gap) => self.tell_of_recorded_gap(*cursor, gap),
             }
-            self.dispatch(delivery);
-            self.head = delivery.cursor.unwrap_or(self.head);
+            self.head = item.cursor();
         }
-        self.page = Some(page).filter(|page| page.end() != self.head);
+        match rest.len() {
+            0 => self.head = page.end,
+            _ => self.page = Some(page),
+        }
         self.page.is_some() || !self.pages.is_empty()
     }
 
@@ -74,12 +80,12 @@ impl Shard {
     fn dispatch(&mut self, delivery: &Arc<Delivery>) {
         let (mut found, mut lagging) = (std::mem::take(&mut self.found), Vec::new());
         self.audiences.find(&delivery.event, delivery.cursor.is_some(), &mut found);
-        let is_live_start = delivery.event.kind == EventType::Started && delivery.cursor.is_none();
+        let is_live_change = delivery.event.kind.changes_state() && delivery.cursor.is_none();
         for audience in found.iter().map(|&index| &self.audiences[index]) {
             let frame = audience.frame(delivery);
-            // A start that is filtered out still says that the run's next outcome is news.
-            let is_watched_start = is_live_start && !audience.interest.filter.runs.is_empty();
-            if frame.is_none() && !is_watched_start {
+            // A change that is filtered out still says what is news from then on.
+            let is_watched_change = is_live_change && !audience.interest.filter.runs.is_empty();
+            if frame.is_none() && !is_watched_change {
                 continue;
             }
             for &key in &audience.members {
@@ -143,7 +149,20 @@ impl Shard {
     fn tell_of_gap(&mut self, reason: &'static str) {
         for key in self.on_live_feed() {
             self.subscriptions[key].skips_a_number = true;
-            self.notify(key, Notice::Gap { reason, dropped: None });
+            self.notify(key, Notice::gap(reason, None));
+        }
+    }
+
+    fn tell_of_recorded_gap(&mut self, cursor: Cursor, gap: &Gap) {
+        for key in self.subscriptions.keys().collect::<Vec<_>>() {
+            let subscription = &mut self.subscriptions[key];
+            let Stance::Following(last) = &mut subscription.stance else { continue };
+            if self.connections[subscription.connection].backlog.is_some() {
+                self.fall_behind(key);
+            } else if cursor.position > last.position {
+                *last = cursor;
+                self.notify(key, Notice::recorded_gap(cursor, gap));
+            }
         }
     }
 

@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::audience::Interest;
 use super::connection::{Stance, SubscriptionKey};
 use super::shard::{Shard, ShardHandle};
-use super::{Delivery, FeedPage, Notice};
+use super::{FeedPage, Item, Notice};
 use crate::event::Event;
 use crate::event::cursor::{After, Cursor};
 use crate::event::filter::Filter;
@@ -31,8 +31,13 @@ pub(crate) trait Archive: Send + Sync {
     async fn bounds(&self) -> Result<(Cursor, Cursor), Unavailable>;
 
     /// A page that has `after` in it, or `None` if that is expired or foreign. The page ends at
-    /// `after` only if no later event is known.
-    async fn page(&self, after: Cursor) -> Result<Option<Arc<FeedPage>>, Unavailable>;
+    /// `after` only if no later event is known. It may leave out what the filter or the grant would.
+    async fn page(
+        &self,
+        after: Cursor,
+        filter: &Filter,
+        grant: &Grant,
+    ) -> Result<Option<Arc<FeedPage>>, Unavailable>;
 
     /// The state of the runs that the filter names, or else of the open ones. Without `at`, it
     /// includes what is still on its way to the record.
@@ -46,10 +51,9 @@ pub(crate) trait StateReader: Send {
     async fn next(&mut self) -> Result<Option<Vec<Arc<Event>>>, Unavailable>;
 }
 
-#[derive(Clone, Copy)]
 pub(super) enum Task {
     Snapshot,
-    Begin { after: After, snapshot: bool },
+    Begin { after: After, snapshot: bool, ignored: Vec<String> },
     Resume(After),
 }
 
@@ -85,19 +89,22 @@ impl Feeder {
                 self.shard.tell(move |shard| shard.release_held(key, true)).await;
                 Some(())
             }
-            Task::Begin { after, snapshot } => {
+            Task::Begin { after, snapshot, ignored } => {
                 let mut cursor = self.resolve(after).await;
-                self.notify(Notice::Subscribed).await;
+                self.shard
+                    .tell(move |shard| shard.notify(key, Notice::Subscribed { ignored: &ignored }))
+                    .await;
                 if after == After::Now && snapshot {
                     self.send_state(Some(cursor)).await?;
                 }
-                if patiently(|| self.archive.page(cursor)).await.is_none() {
+                let first = self.page(cursor).await;
+                if first.is_none() {
                     cursor = self.reset().await?;
                 }
                 self.notify(Notice::Cursor { cursor }).await;
-                self.catch_up(cursor).await
+                self.catch_up(cursor, first).await
             }
-            Task::Resume(after) => self.catch_up(self.resolve(after).await).await,
+            Task::Resume(after) => self.catch_up(self.resolve(after).await, None).await,
         }
     }
 
@@ -121,16 +128,22 @@ impl Feeder {
         Some(head)
     }
 
-    async fn catch_up(&self, mut cursor: Cursor) -> Option<()> {
+    async fn page(&self, after: Cursor) -> Option<Arc<FeedPage>> {
+        patiently(|| self.archive.page(after, &self.interest.filter, &self.interest.grant)).await
+    }
+
+    /// `first` is the page at `cursor`, if that has been read.
+    async fn catch_up(&self, mut cursor: Cursor, mut first: Option<Arc<FeedPage>>) -> Option<()> {
         let key = self.key;
         loop {
-            let Some(page) = patiently(|| self.archive.page(cursor)).await else {
+            let page = if first.is_some() { first.take() } else { self.page(cursor).await };
+            let Some(page) = page else {
                 cursor = self.reset().await?;
                 self.notify(Notice::Cursor { cursor }).await;
                 continue;
             };
             self.send(page.clone(), page.offset_of(cursor)?).await?;
-            cursor = page.end();
+            cursor = page.end;
             if self.shard.ask(move |shard| shard.follow_from(key, cursor)).await? {
                 return Some(());
             }
@@ -149,11 +162,7 @@ impl Feeder {
             };
             match events {
                 Ok(None) => return Some(()),
-                Ok(Some(events)) => {
-                    let deliveries = events.into_iter().map(Delivery::snapshot).collect();
-                    self.send(Arc::new(FeedPage { after: Cursor::default(), deliveries }), 0)
-                        .await?;
-                }
+                Ok(Some(events)) => self.send(FeedPage::snapshot(events), 0).await?,
                 Err(Unavailable) => {
                     tokio::join!(release(), tokio::time::sleep(pauses.next()));
                 }
@@ -162,9 +171,9 @@ impl Feeder {
     }
 
     async fn send(&self, page: Arc<FeedPage>, mut sent: usize) -> Option<()> {
-        while sent < page.deliveries.len() {
+        while sent < page.items.len() {
             let (key, page) = (self.key, page.clone());
-            match self.shard.ask(move |shard| shard.offer(key, &page.deliveries[sent..])).await? {
+            match self.shard.ask(move |shard| shard.offer(key, &page.items[sent..])).await? {
                 Offer::Took(count) => sent += count,
                 Offer::Blocked(cleared) => cleared.await.unwrap_or_default(),
             }
@@ -185,7 +194,7 @@ impl Shard {
     }
 
     /// Takes one write's worth of the events, or none while the socket is blocked.
-    fn offer(&mut self, key: SubscriptionKey, deliveries: &[Arc<Delivery>]) -> Option<Offer> {
+    fn offer(&mut self, key: SubscriptionKey, items: &[Item]) -> Option<Offer> {
         let to = self.subscriptions.get(key)?.connection;
         if let Some(backlog) = &mut self.connections[to].backlog {
             let (waiting, cleared) = oneshot::channel();
@@ -194,8 +203,11 @@ impl Shard {
             return Some(Offer::Blocked(cleared));
         }
         let mut taken = 0;
-        while taken < deliveries.len() && !self.connections[to].is_full() {
-            self.deliver(key, &deliveries[taken]);
+        while taken < items.len() && !self.connections[to].is_full() {
+            match &items[taken] {
+                Item::Event(delivery) => self.deliver(key, delivery),
+                Item::Gap(cursor, gap) => self.notify(key, Notice::recorded_gap(*cursor, gap)),
+            }
             taken += 1;
         }
         self.write_pending(to);
@@ -225,7 +237,7 @@ impl Shard {
         let Some(mut held) = held else { return };
         if let dropped @ 1.. = std::mem::take(&mut subscription.dropped) {
             subscription.skips_a_number = true;
-            self.notify(key, Notice::Gap { reason: "slow", dropped: Some(dropped) });
+            self.notify(key, Notice::gap("slow", Some(dropped)));
         }
         while let Some(delivery) = held.pop() {
             self.deliver(key, &delivery);

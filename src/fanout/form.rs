@@ -6,16 +6,20 @@ use std::time::Instant;
 use serde::Serialize;
 
 use super::Delivery;
-use crate::event::Text;
-use crate::event::cursor::Cursor;
+use crate::event::cursor::{Cursor, Gap};
 use crate::event::write::View;
+use crate::event::{Text, Timestamp};
 use crate::queue::Rank;
 
 /// What a subscriber is told besides events.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub(crate) enum Notice<'a> {
-    Subscribed,
+    Subscribed {
+        /// The keys of the request that mean nothing.
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        ignored: &'a [String],
+    },
     Unsubscribed,
     Authenticated,
     Pong,
@@ -26,6 +30,13 @@ pub(crate) enum Notice<'a> {
         reason: &'static str,
         #[serde(skip_serializing_if = "Option::is_none")]
         dropped: Option<u32>,
+        /// These three are for a loss that is kept in the record.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cursor: Option<Cursor>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        since: Option<Timestamp>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        until: Option<Timestamp>,
     },
     Reset,
     Error {
@@ -35,6 +46,15 @@ pub(crate) enum Notice<'a> {
 }
 
 impl Notice<'_> {
+    pub(super) fn gap(reason: &'static str, dropped: Option<u32>) -> Self {
+        Self::Gap { reason, dropped, cursor: None, since: None, until: None }
+    }
+
+    pub(super) fn recorded_gap(cursor: Cursor, gap: &Gap) -> Self {
+        let (since, until) = (Some(gap.since), Some(gap.until));
+        Self::Gap { reason: gap.reason.name(), dropped: None, cursor: Some(cursor), since, until }
+    }
+
     pub(crate) fn to_json(self) -> String {
         serde_json::to_string(&self).unwrap_or_default()
     }

@@ -21,6 +21,8 @@ pub(crate) struct Wanted {
     pub(crate) snapshot: bool,
     pub(crate) after: Option<After>,
     pub(crate) output: bool,
+    /// The keys of the request that mean nothing.
+    pub(crate) ignored: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -133,10 +135,12 @@ impl Link<'_> {
         if shard.connections[connection].subscriptions.len() >= shard.limits.subscriptions {
             return Err(Refused::TooMany(shard.limits.subscriptions));
         }
-        let Wanted { filter, snapshot, after, output } = wanted;
+        let Wanted { filter, snapshot, after, output, ignored } = wanted;
         let snapshot = snapshot || !filter.runs.is_empty();
         let (stance, task) = match after {
-            Some(after) => (Stance::Behind, Some(Task::Begin { after, snapshot })),
+            Some(after) => {
+                (Stance::Behind, Some(Task::Begin { after, snapshot, ignored: ignored.clone() }))
+            }
             None if snapshot => {
                 (Stance::Joining(Told::new(shard.limits.subscriber_backlog)), Some(Task::Snapshot))
             }
@@ -165,7 +169,7 @@ impl Link<'_> {
         shard.count_subscriptions();
         // On the record feed, this is said once the place to begin is fixed.
         if after.is_none() {
-            shard.notify(key, Notice::Subscribed);
+            shard.notify(key, Notice::Subscribed { ignored: &ignored });
         }
         task.into_iter().for_each(|task| shard.start_feeder(key, task));
         Ok(())

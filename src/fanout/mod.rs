@@ -31,7 +31,7 @@ use std::time::{Duration, Instant};
 pub(crate) use close::CloseReason;
 pub(crate) use connection::{Dialect, Io, Newcomer, Protocol, Seat};
 pub(crate) use counters::{LATENCY_BOUNDS, Totals};
-pub(crate) use delivery::{Delivery, FeedPage};
+pub(crate) use delivery::{Delivery, FeedPage, Item};
 pub(crate) use feeder::{Archive, StateReader, Unavailable};
 pub(crate) use form::{Encoded, Form, Notice};
 pub(crate) use link::{Link, Refused, Wanted};

@@ -291,7 +291,7 @@ impl Shard {
                 subscription.skips_a_number = true;
                 let form = &self.audiences[subscription.audience].form;
                 if let Some(text) =
-                    form.notice(Notice::Gap { reason: "slow", dropped }, subscription.id.as_deref())
+                    form.notice(Notice::gap("slow", dropped), subscription.id.as_deref())
                 {
                     append_bare(&mut self.output.buffer, &Frame::message(text), connection.dialect);
                 }

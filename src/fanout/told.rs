@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use foldhash::{HashMap, HashSet};
 
 use super::Delivery;
-use crate::event::{Event, EventType, Text, Timestamp};
+use crate::event::course::Standing;
+use crate::event::{Event, EventType, Phase, Text, Timestamp};
 use crate::queue::{Capacity, ShedQueue};
 
 /// An event that a snapshot had is not expected on the live feed any later than this.
@@ -25,28 +26,12 @@ pub(super) struct Told {
 
 #[derive(Default)]
 struct Mark {
-    attempt: u32,
-    metadata_id: Option<i64>,
+    standing: Option<Standing>,
+    /// The time of the latest event, and of the latest progress, by the publisher's clock.
     latest: Timestamp,
     progress: Option<Timestamp>,
     has_start: bool,
-    ending: Option<Ending>,
     ids: HashSet<Text>,
-}
-
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Ending {
-    Retrying,
-    Presumed,
-    True,
-}
-
-fn ending_of(event: &Event) -> Option<Ending> {
-    match event.kind {
-        EventType::Retrying => Some(Ending::Retrying),
-        kind if kind.is_outcome() && event.presumed => Some(Ending::Presumed),
-        kind => kind.is_outcome().then_some(Ending::True),
-    }
 }
 
 impl Told {
@@ -80,7 +65,9 @@ impl Told {
     pub(super) fn forget(&mut self, now: Instant, names_runs: bool) -> bool {
         let Some(ended) = self.snapshot_ended else { return false };
         if now - ended > OVERLAP {
-            self.runs.retain(|_, mark| names_runs && mark.ending.is_some());
+            self.runs.retain(|_, mark| {
+                names_runs && mark.standing.is_some_and(|it| it.phase == Phase::Ended)
+            });
             self.runs.values_mut().for_each(|mark| mark.ids = HashSet::default());
         }
         self.runs.is_empty()
@@ -88,37 +75,49 @@ impl Told {
 }
 
 impl Mark {
+    /// It decides no state. It only sees that the live feed, which may be behind the snapshot,
+    /// takes the subscriber back to no earlier one.
     fn admit(&mut self, event: &Event, may_come_again: bool) -> bool {
-        if self.ids.contains(&event.id) {
+        let standing = Standing::after(event);
+        if event.correction {
+            let is_news = self.standing != Some(standing);
+            *self = Self { standing: Some(standing), latest: event.timestamp, ..Self::default() };
+            return is_news;
+        }
+        // Where an earlier wait has come since, the one that the snapshot had is news again.
+        let is_wait = matches!(event.kind, EventType::Waiting | EventType::Resumed);
+        if self.ids.contains(&event.id) && !(is_wait && self.standing != Some(standing)) {
             return false;
         }
-        // A hub that has forgotten a run may number its next attempt too low.
-        let starts_again = (event.kind == EventType::Started
-            || event.metadata_id != self.metadata_id)
-            && self.ending.is_some()
-            && event.timestamp > self.latest;
-        if event.attempt() > self.attempt || starts_again {
-            *self = Self { attempt: event.attempt(), ..Self::default() };
-        } else if event.attempt() < self.attempt && event.timestamp <= self.latest {
-            return false;
-        }
-        let is_news = match (ending_of(event), event.kind) {
-            (ending @ Some(_), _) => ending > self.ending,
-            _ if self.ending.is_some() => event.state != crate::TrainState::InProgress,
-            (_, EventType::Started) => !std::mem::replace(&mut self.has_start, true),
-            (_, EventType::Progress) => self.progress.is_none_or(|at| event.timestamp >= at),
-            _ => true,
-        };
-        if is_news {
-            self.ending = ending_of(event).or(self.ending);
-            (self.latest, self.metadata_id) = (self.latest.max(event.timestamp), event.metadata_id);
-            if event.kind == EventType::Progress && may_come_again {
-                self.progress = Some(event.timestamp);
+        let has_ended = self.standing.is_some_and(|told| told.phase == Phase::Ended);
+        // The id of a run that has expired, or was erased, counts its attempts from 1 again.
+        let begins_anew = has_ended && event.kind.is_opening() && event.timestamp > self.latest;
+        match self.standing {
+            Some(told) if told.attempt >= standing.attempt && !begins_anew => {
+                let is_repeat = match event.kind {
+                    EventType::Started => {
+                        self.has_start || told.phase != Phase::Queued && told != standing
+                    }
+                    EventType::Progress => self.progress.is_some_and(|at| event.timestamp < at),
+                    EventType::Waiting | EventType::Resumed => false,
+                    kind => kind.changes_state() && told == standing,
+                };
+                if is_repeat || standing.is_behind(told) {
+                    return false;
+                }
             }
-            if may_come_again {
-                self.ids.insert(event.id.clone());
-            }
+            _ => *self = Self::default(),
         }
-        is_news
+        (self.standing, self.latest) = (Some(standing), self.latest.max(event.timestamp));
+        self.has_start |= event.kind == EventType::Started;
+        if may_come_again {
+            self.progress = if event.kind == EventType::Progress {
+                Some(event.timestamp)
+            } else {
+                self.progress
+            };
+            self.ids.insert(event.id.clone());
+        }
+        true
     }
 }

@@ -2,7 +2,7 @@
 
 use super::protocol::{Letter, Rejection, Reply};
 use super::{Fault, Federation, membership, millis};
-use crate::event::cursor::Cursor;
+use crate::event::cursor::{Cursor, Position};
 use crate::event::{EventType, Text};
 use crate::record::Transaction;
 use crate::record::repositories::{Shelf, random_id};
@@ -27,7 +27,7 @@ impl Federation {
     /// A mark that has expired counts as unknown: it may hide a restore.
     pub(super) async fn disowns(&self, mark: Option<Mark>) -> Result<bool, Fault> {
         let Some((position, stamp)) = mark else { return Ok(false) };
-        Ok(!self.store.locate(Cursor { position, stamp }).await?.1)
+        Ok(!self.store.locate(Cursor { position: Position(position), stamp }).await?.1)
     }
 
     /// For a repository that may have lost changes of its own, and of every member.
@@ -88,7 +88,7 @@ impl Federation {
             true => self.merge(&mut tx, &repository, &from, letter.changes).await?,
             false => Vec::new(),
         };
-        let head = (tx.head().position, tx.head().stamp);
+        let head = (tx.head().position.0, tx.head().stamp);
         self.commit(tx).await?;
         Ok(Reply {
             identity: repository.id,

@@ -221,7 +221,7 @@ impl Sender {
             to: link.url.clone(),
             identity: repository.id,
             settings: repository.settings.clone(),
-            head: self.is_introduced.then_some((head.position, head.stamp)),
+            head: self.is_introduced.then_some((head.position.0, head.stamp)),
             remembered: link.peer_head,
             sync_back: link.syncs_back.is_due(),
             changes,

@@ -12,15 +12,16 @@ use tokio::sync::Semaphore;
 
 use super::follower::PAGE_EVENTS;
 use super::state::RunStates;
-use crate::event::cursor::Cursor;
+use crate::event::cursor::{Cursor, Page, Position};
 use crate::event::filter::Filter;
 use crate::event::grant::Grant;
 use crate::fanout::{Archive, FeedPage, StateReader, Unavailable};
-use crate::queue::Sheddable;
-use crate::record::{Store, StoreError, Writer};
+use crate::record::{Index, Store, StoreError, Writer};
 
 const MOST_CACHED_BYTES: usize = 16 << 20;
 const MOST_CACHED_AGE: Duration = Duration::from_secs(60);
+/// A subscriber with an index reads from the cache only this near the head.
+const NEAR: i64 = 2048;
 
 pub(super) struct RecordArchive {
     store: Store,
@@ -28,8 +29,6 @@ pub(super) struct RecordArchive {
     cache: Mutex<Cache>,
     /// One at a time, since each may bring what the others are waiting for.
     page_reads: Semaphore,
-    /// Leaves the database's other connections to the follower and to queries.
-    state_reads: Arc<Semaphore>,
     pub(super) reads: AtomicU64,
 }
 
@@ -37,25 +36,25 @@ pub(super) struct RecordArchive {
 struct Cache {
     head: Cursor,
     /// By the position that each follows.
-    pages: BTreeMap<i64, Arc<FeedPage>>,
-    arrivals: VecDeque<(Instant, i64, usize)>,
+    pages: BTreeMap<Position, Arc<FeedPage>>,
+    arrivals: VecDeque<(Instant, Position, usize)>,
     bytes: usize,
+    /// How often it has been emptied. A page that was read before that may hold erased events.
+    generation: u64,
 }
 
 impl Cache {
     fn find(&self, after: Cursor) -> Option<Arc<FeedPage>> {
-        let goes_on =
-            |page: &&Arc<FeedPage>| page.offset_of(after).is_some() && page.end() != after;
+        let goes_on = |page: &&Arc<FeedPage>| page.offset_of(after).is_some() && page.end != after;
         // Pages that were read for different cursors overlap, so the nearest may end too soon.
         let near = self.pages.range(..=after.position).rev().take(8);
-        let at_head =
-            || (after == self.head).then(|| Arc::new(FeedPage { after, deliveries: Vec::new() }));
+        let at_head = || (after == self.head).then(|| FeedPage::new(&Page::empty(after), None));
         near.map(|(_, page)| page).find(goes_on).cloned().or_else(at_head)
     }
 
     fn insert(&mut self, page: &Arc<FeedPage>) {
-        if !page.deliveries.is_empty() {
-            let bytes = page.deliveries.iter().map(Sheddable::bytes).sum();
+        if page.after != page.end {
+            let bytes = page.bytes();
             self.pages.insert(page.after.position, page.clone());
             self.arrivals.push_back((Instant::now(), page.after.position, bytes));
             self.bytes += bytes;
@@ -80,7 +79,6 @@ impl RecordArchive {
             writer,
             cache: Mutex::new(Cache { head, ..Cache::default() }),
             page_reads: Semaphore::new(1),
-            state_reads: Arc::new(Semaphore::new(2)),
             reads: AtomicU64::new(0),
         })
     }
@@ -88,7 +86,7 @@ impl RecordArchive {
     pub(super) fn follow(&self, page: &Arc<FeedPage>) {
         let mut cache = self.cache.lock();
         cache.insert(page);
-        cache.head = page.end();
+        cache.head = page.end;
     }
 
     /// Lets a cursor expire here when it does in the record.
@@ -99,7 +97,8 @@ impl RecordArchive {
     }
 
     pub(super) fn forget_all(&self) {
-        *self.cache.lock() = Cache::default();
+        let mut cache = self.cache.lock();
+        *cache = Cache { generation: cache.generation + 1, ..Cache::default() };
     }
 }
 
@@ -113,24 +112,38 @@ impl From<StoreError> for Unavailable {
 #[async_trait]
 impl Archive for RecordArchive {
     async fn bounds(&self) -> Result<(Cursor, Cursor), Unavailable> {
-        let _turn = self.state_reads.acquire().await;
-        let bounds = self.store.bounds().await?;
+        let (bounds, _) = self.store.locate(Cursor::default()).await?;
         Ok((bounds.horizon, bounds.head))
     }
 
-    async fn page(&self, after: Cursor) -> Result<Option<Arc<FeedPage>>, Unavailable> {
+    async fn page(
+        &self,
+        after: Cursor,
+        filter: &Filter,
+        grant: &Grant,
+    ) -> Result<Option<Arc<FeedPage>>, Unavailable> {
         let cached = || self.cache.lock().find(after);
-        if let page @ Some(_) = cached() {
+        let index = Index::serving(filter, grant);
+        let is_near = self.cache.lock().head.position.0.saturating_sub(after.position.0) <= NEAR;
+        if let page @ Some(_) = cached().filter(|_| is_near || index.is_none()) {
             return Ok(page);
+        }
+        if index.is_some() {
+            self.reads.fetch_add(1, Relaxed);
+            let page = self.store.replay(after, PAGE_EVENTS, index.as_ref()).await?;
+            return Ok(page.map(|page| FeedPage::new(&page, None)));
         }
         let _turn = self.page_reads.acquire().await;
         if let page @ Some(_) = cached() {
             return Ok(page);
         }
         self.reads.fetch_add(1, Relaxed);
-        let page =
-            self.store.page(after, PAGE_EVENTS).await?.map(|page| FeedPage::new(&page, None));
-        Ok(page.inspect(|page| self.cache.lock().insert(page)))
+        let generation = self.cache.lock().generation;
+        let page = self.store.replay(after, PAGE_EVENTS, None).await?;
+        let (page, mut cache) = (page.map(|page| FeedPage::new(&page, None)), self.cache.lock());
+        let is_fresh = cache.generation == generation;
+        page.iter().filter(|_| is_fresh).for_each(|page| cache.insert(page));
+        Ok(page)
     }
 
     fn state(
@@ -143,7 +156,6 @@ impl Archive for RecordArchive {
             |event: &crate::Event| filter.runs.is_empty() || filter.runs.contains(&event.run);
         // Before the record is read: an event moves from the writer to the record, never back.
         let pending = if at.is_none() { self.writer.pending(is_wanted) } else { Vec::new() };
-        let reads = self.state_reads.clone();
-        Box::new(RunStates::new(self.store.clone(), reads, filter, grant, at, pending))
+        Box::new(RunStates::new(self.store.clone(), filter, grant, at, pending))
     }
 }

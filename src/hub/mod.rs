@@ -1,24 +1,31 @@
-//! A hub without its routes: the one sink for events, and the tasks that keep its promises.
+//! A hub without its routes: the one [`intake`] for events, and the tasks that keep its promises.
 //!
-//! Every event is given to the record's writer before it goes on the live feed. So a late
-//! subscriber, which subscribes first and reads afterwards, finds it in one place or the other.
+//! The record is the authority. The [`gate`] and the [`watchlist`] are caches of it, which the
+//! [`follower`] keeps in step.
 
 mod archive;
+mod auditor;
 mod follower;
 mod gate;
 mod handlers;
-mod reaper;
-mod recent;
+mod intake;
+mod judge;
 mod state;
 pub(crate) mod status;
+#[cfg(test)]
+mod tests;
+mod upkeep;
+mod watchlist;
 
-use std::sync::Arc;
+use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::{broadcast, watch};
+use tokio::sync::{Notify, broadcast, watch};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use handlers::Handler;
@@ -27,18 +34,19 @@ use self::archive::RecordArchive;
 use self::gate::Gate;
 use self::handlers::Handlers;
 use self::status::Counts;
+use self::watchlist::Watchlist;
 use crate::SetupError;
-use crate::bus::receiver::{Inbox, Receiver, Reception};
+use crate::bus::receiver::{Receiver, Reception};
 use crate::bus::sender::{Route, Sender};
 use crate::bus::{Topic, Transport};
 use crate::event::cursor::Cursor;
+use crate::event::filter::TagFilter;
 use crate::event::grant::Grant;
 use crate::event::read::ReadLimits;
-use crate::event::{Event, InstanceId, Message, Text};
+use crate::event::{InstanceId, Message, Text};
 use crate::fanout::{self, Archive, Engine};
-use crate::hook::{Outlet, Receipt};
 use crate::queue::Capacity;
-use crate::record::{Accepted, Cancellation, Refusal, Store, StoreError, Writer};
+use crate::record::{self, Cancellation, Store, StoreError, Writer};
 
 /// How long a hub that is stopping goes on hearing, writing and sending.
 const FLUSH_DEADLINE: Duration = Duration::from_secs(10);
@@ -48,9 +56,12 @@ pub(crate) struct Options {
     pub(crate) reading: ReadLimits,
     pub(crate) fanout: fanout::Limits,
     pub(crate) queue: Capacity,
+    pub(crate) record_queue: Capacity,
     pub(crate) lease: Duration,
     pub(crate) stale_after: Duration,
-    pub(crate) retention: Duration,
+    pub(crate) retention: record::Limits,
+    /// False only in the test which shows that the model test needs the audits.
+    pub(crate) audits: bool,
 }
 
 pub(crate) struct Core {
@@ -64,13 +75,21 @@ pub(crate) struct Core {
     writer: Arc<Writer>,
     archive: Arc<RecordArchive>,
     bus: Option<BusLink>,
-    // Held while an event is handed to the engine, so that the gate's order is the feed's.
+    /// What tells this record from others on the same bus.
+    record_id: String,
     gate: Mutex<Gate>,
+    watchlist: Mutex<Watchlist>,
+    /// Has the follower read the log now.
+    bell: Notify,
+    /// Whatever came before this has been written or lost, and the log followed past it.
+    settled: Mutex<Instant>,
+    /// The task whose end has stopped the hub.
+    failed_task: Arc<OnceLock<&'static str>>,
     handlers: Handlers,
     cancellations: broadcast::Sender<Text>,
     counts: Counts,
     can_read_record: AtomicBool,
-    is_stopping: AtomicBool,
+    is_stopping: Arc<AtomicBool>,
     started: Instant,
 }
 
@@ -89,9 +108,9 @@ impl Core {
     ) -> Result<Arc<Self>, SetupError> {
         let appended = store.appended();
         let bounds = store.bounds().await.map_err(SetupError::record)?;
+        let record_id = store.site().await.map_err(SetupError::record)?.id;
         let cancellations = broadcast::Sender::new(4096);
-        let writer =
-            Writer::new(store.clone(), options.queue, options.lease, cancellations.clone());
+        let writer = Writer::new(store.clone(), options.record_queue, true, cancellations.clone());
         let archive = RecordArchive::new(store.clone(), writer.clone(), bounds.head);
         let (engine, shards) =
             Engine::new(options.fanout, &(archive.clone() as Arc<dyn Archive>), bounds.head);
@@ -108,44 +127,79 @@ impl Core {
                 sender: Sender::new(options.queue),
                 reception: Arc::default(),
             }),
-            gate: Mutex::new(Gate::new(options.retention)),
+            record_id,
+            gate: Mutex::new(Gate::new(options.retention.age, transport.is_some())),
+            watchlist: Mutex::new(Watchlist::new(
+                millis(options.stale_after),
+                millis(options.lease),
+            )),
+            bell: Notify::new(),
+            settled: Mutex::new(Instant::now()),
+            failed_task: Arc::default(),
             handlers: Handlers::new(handlers, options.queue),
             cancellations,
             counts: Counts::default(),
             can_read_record: AtomicBool::new(true),
-            is_stopping: AtomicBool::new(false),
+            is_stopping: Arc::default(),
             started: Instant::now(),
         });
-        shards.into_iter().for_each(|shard| core.spawn(shard));
-        core.spawn(core.writer.clone().run());
-        core.spawn(core.clone().follow_log(appended));
-        core.spawn(core.clone().judge_silent_runs());
-        core.spawn(core.clone().apply_retention());
-        core.spawn(core.clone().call_handlers());
+        // A new record has no runs to load, so that its first events need not wait for that.
+        core.with_gate(|gate| gate.note_known([].iter(), bounds.head.position.0 == 0));
+        shards.into_iter().for_each(|shard| core.spawn("fan-out", shard));
+        core.spawn("writer", core.writer.clone().run());
+        core.spawn("follower", core.clone().follow_log(appended));
+        core.spawn("auditor", core.clone().audit_gate());
+        core.spawn("judge", core.clone().judge_silent_runs());
+        core.spawn("retention", core.clone().apply_retention());
+        core.spawn("handlers", core.clone().call_handlers());
         transport.into_iter().for_each(|transport| core.join_bus(transport));
         Ok(core)
     }
 
-    /// Runs a task until the hub stops.
-    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        tokio::spawn(self.stop.clone().run_until_cancelled_owned(task));
+    /// Runs a task that must last as long as the hub. If it panics or ends, so does the hub, which
+    /// would otherwise stay ready and deaf.
+    pub(crate) fn spawn(
+        &self,
+        name: &'static str,
+        task: impl Future<Output = ()> + Send + 'static,
+    ) {
+        let (stop, is_stopping, failed) =
+            (self.stop.clone(), self.is_stopping.clone(), self.failed_task.clone());
+        tokio::spawn(async move {
+            let ending = stop.run_until_cancelled(AssertUnwindSafe(task).catch_unwind()).await;
+            if ending.is_some_and(|ending| ending.is_err() || !is_stopping.load(Relaxed)) {
+                tracing::error!(task = name, "a task of the hub has ended, so the hub stops");
+                failed.get_or_init(|| name);
+                is_stopping.store(true, Relaxed);
+                stop.cancel();
+            }
+        });
+    }
+
+    /// The task whose end has stopped the hub, if one has.
+    pub(crate) fn failed_task(&self) -> Option<&'static str> {
+        self.failed_task.get().copied()
     }
 
     fn join_bus(self: &Arc<Self>, transport: Arc<dyn Transport>) {
         let Some(BusLink { sender, reception, .. }) = &self.bus else { return };
-        let own = InstanceId::random();
-        self.spawn(sender.clone().run(Route {
-            destination: transport.clone(),
-            from: own.clone(),
-            resends_outcomes: false,
-            cancellations: self.cancellations.clone(),
-        }));
+        let own = InstanceId::relaying_for(&self.record_id);
+        self.spawn(
+            "bus sender",
+            sender.clone().run(Route {
+                destination: transport.clone(),
+                from: own.clone(),
+                resends_outcomes: false,
+                cancellations: self.cancellations.clone(),
+            }),
+        );
         let (limits, reception) = (self.options.reading, reception.clone());
         self.spawn(
+            "bus receiver",
             Receiver { own, limits, reception, inbox: self.clone() }.run(transport, Topic::Events),
         );
         let (sender, mut cancellations) = (sender.clone(), self.cancellations.subscribe());
-        self.spawn(async move {
+        self.spawn("cancellations", async move {
             loop {
                 match cancellations.recv().await {
                     Ok(run) => sender.send(Message::CancelRequested(run)),
@@ -157,68 +211,37 @@ impl Core {
         });
     }
 
-    /// Records what a publisher sent, and then broadcasts it, even if the publisher has left.
-    pub(crate) async fn publish(
-        self: Arc<Self>,
-        messages: Vec<Message>,
-        grant: Arc<Grant>,
-    ) -> Result<Accepted, Refusal> {
-        let stop = self.stop.clone();
-        let lease_seconds = messages.iter().filter_map(Message::lease_seconds).reduce(f64::max);
-        let work = async move {
-            let accepted = self.writer.request(messages, grant).await?;
-            for entry in accepted.entries.iter().filter(|entry| entry.is_news) {
-                self.put_on_live_feed(entry.event.clone());
-                self.put_on_bus(Message::Event(entry.event.clone()));
-            }
-            if !accepted.renewed.is_empty() {
-                let runs = accepted.renewed.as_slice().into();
-                self.put_on_bus(Message::Heartbeat { runs, lease_seconds });
-            }
-            Ok(accepted)
-        };
-        let stopped = || StoreError::Unavailable("the hub is stopping".into());
-        tokio::spawn(stop.run_until_cancelled_owned(work))
-            .await
-            .ok()
-            .flatten()
-            .ok_or_else(stopped)?
-    }
-
     pub(crate) async fn cancel(
         &self,
         run: &str,
+        descends: bool,
         grant: &Grant,
     ) -> Result<Cancellation, StoreError> {
-        let cancellation = self.store.request_cancellation(run, grant).await?;
-        if cancellation == Cancellation::Requested {
-            let _ = self.cancellations.send(run.into());
+        let cancellation = self.store.request_cancellation(run, descends, grant).await?;
+        if let Cancellation::Requested(runs) = &cancellation {
+            runs.iter().for_each(|run| drop(self.cancellations.send(run.clone())));
         }
         Ok(cancellation)
     }
 
-    /// Returns whether the event was news.
-    fn put_on_live_feed(&self, event: Arc<Event>) -> bool {
-        let mut gate = self.gate.lock();
-        let Some(event) = gate.admit(event, Instant::now()) else { return false };
-        self.deliver(event);
-        true
-    }
-
-    fn deliver(&self, event: Arc<Event>) {
-        if !event.unlisted {
-            self.counts.events.fetch_add(1, Relaxed);
-            self.handlers.push(&event);
-            self.engine.publish(event);
+    /// Erases one run, or else those with the tags. Returns how many, once no cache of this hub has them.
+    pub(crate) async fn erase(
+        &self,
+        run: Option<&str>,
+        tags: &TagFilter,
+        grant: &Grant,
+    ) -> Result<usize, StoreError> {
+        // What has been heard would otherwise be written afterwards, and bring the runs back.
+        let _ = tokio::time::timeout(FLUSH_DEADLINE / 5, self.writer.written_until(Instant::now()))
+            .await;
+        let erased = match run {
+            Some(run) => self.store.erase_run(run, grant).await?,
+            None => self.store.erase_tagged(tags, grant).await?,
+        };
+        if let Some(cursor) = erased.cursor {
+            self.follow_up_to(cursor.position, FLUSH_DEADLINE / 5).await;
         }
-    }
-
-    fn put_on_bus(&self, message: Message) {
-        if let Some(bus) =
-            self.bus.as_ref().filter(|_| message.is_worth_broadcasting_once_recorded())
-        {
-            bus.sender.send(message);
-        }
+        Ok(erased.runs)
     }
 
     /// Goes unready and closes the subscribers. Publishers are still served.
@@ -229,6 +252,7 @@ impl Core {
 
     /// Writes and sends what is queued, and ends the hub's tasks.
     pub(crate) async fn flush_and_stop(&self) {
+        self.is_stopping.store(true, Relaxed);
         let sent = async {
             // The record has it all, so a bus that is down is not waited for.
             if let Some(bus) = self.bus.as_ref().filter(|bus| !bus.sender.is_failing()) {
@@ -254,48 +278,6 @@ impl Core {
     }
 }
 
-/// The way in from the bus. What comes this way is never published again.
-impl Inbox for Core {
-    fn message(&self, message: Message) {
-        if matches!(message, Message::CancelRequested(_)) {
-            return;
-        }
-        let event = message.event().cloned();
-        self.writer.submit(message);
-        if event.is_some_and(|event| !self.put_on_live_feed(event)) {
-            self.counts.duplicates.fetch_add(1, Relaxed);
-        }
-    }
-
-    fn gap(&self) {
-        self.engine.announce_gap();
-    }
-}
-
-/// The way in for runs in the hub's own process.
-impl Outlet for Core {
-    fn send(&self, message: Message) {
-        self.writer.submit(message.clone());
-        message.event().map(|event| self.put_on_live_feed(event.clone()));
-        self.put_on_bus(message);
-    }
-
-    fn commit(&self, event: &Arc<Event>) -> Option<Receipt> {
-        if self.stop.is_cancelled() {
-            tracing::warn!(run = ?event.run, "the hub has stopped, so this run is not reported");
-            return None;
-        }
-        self.writer.commit(event.clone())
-    }
-
-    fn broadcast(&self, event: Arc<Event>, is_recorded: bool) {
-        self.put_on_live_feed(event.clone());
-        if let Some(event) = if is_recorded { event.once_recorded() } else { Some(event) } {
-            self.put_on_bus(Message::Event(event));
-        }
-    }
-
-    fn cancellations(&self) -> broadcast::Receiver<Text> {
-        self.cancellations.subscribe()
-    }
+fn millis(duration: Duration) -> i64 {
+    i64::try_from(duration.as_millis()).unwrap_or(i64::MAX).min(i64::MAX / 4)
 }

@@ -17,6 +17,7 @@ pub(super) struct Counts {
     pub(super) repaired: AtomicU64,
     pub(super) worker_lost: AtomicU64,
     pub(super) stale: AtomicU64,
+    pub(super) outcome_lost: AtomicU64,
 }
 
 /// Counts are since the hub started.
@@ -36,13 +37,15 @@ pub(crate) struct Status {
     pub(crate) deliveries: u64,
     /// From the bus, and dropped as repeats or as out of date.
     pub(crate) duplicates: u64,
-    /// Failed by this hub as `WorkerLost` or `Stale`.
+    /// Failed by this hub as `WorkerLost`, `Stale` or `OutcomeLost`.
     pub(crate) lost_runs: u64,
-    /// Outcomes that the bus lost and the record supplied.
+    /// Outcomes that the bus lost and the record supplied, and corrections.
     pub(crate) repaired: u64,
     pub(crate) queues: Vec<QueueStatus>,
     #[serde(skip)]
     pub(crate) stale_runs: u64,
+    #[serde(skip)]
+    pub(crate) lost_outcomes: u64,
     #[serde(skip)]
     pub(crate) feed_reads: u64,
     #[serde(skip)]
@@ -64,7 +67,7 @@ pub(crate) struct RecordStatus {
     pub(crate) up: bool,
     /// Messages that wait to be written.
     pub(crate) lag_events: usize,
-    /// How long the batch that is being written has been tried.
+    /// How long the oldest message has waited that is being written, or whose publisher waits.
     pub(crate) lag_seconds: f64,
 }
 
@@ -87,9 +90,10 @@ impl Core {
 
     pub(crate) fn status(&self) -> Status {
         let (fanout, bus, record) = (self.engine.totals(), self.bus.as_ref(), self.writer.status());
-        let (being_written, lag) = self.writer.lag();
+        let (lag_events, lag) = self.writer.lag();
         let idle_bus = QueueStatus { name: "bus", ..QueueStatus::default() };
         let stale_runs = self.counts.stale.load(Relaxed);
+        let lost_outcomes = self.counts.outcome_lost.load(Relaxed);
         Status {
             version: env!("CARGO_PKG_VERSION"),
             uptime_seconds: self.started.elapsed().as_secs(),
@@ -103,7 +107,7 @@ impl Core {
             record: RecordStatus {
                 kind: self.store.kind(),
                 up: self.is_record_up(),
-                lag_events: record.depth + being_written,
+                lag_events,
                 lag_seconds: lag.as_secs_f64(),
             },
             connections: Dialect::NAMES.into_iter().zip(fanout.connections).collect(),
@@ -111,7 +115,7 @@ impl Core {
             events: self.counts.events.load(Relaxed),
             deliveries: fanout.deliveries,
             duplicates: self.counts.duplicates.load(Relaxed),
-            lost_runs: self.counts.worker_lost.load(Relaxed) + stale_runs,
+            lost_runs: self.counts.worker_lost.load(Relaxed) + stale_runs + lost_outcomes,
             repaired: self.counts.repaired.load(Relaxed),
             queues: vec![
                 bus.map_or(idle_bus, |bus| bus.sender.status()),
@@ -121,6 +125,7 @@ impl Core {
                 self.handlers.status(),
             ],
             stale_runs,
+            lost_outcomes,
             feed_reads: self.archive.reads.load(Relaxed),
             fanout,
         }

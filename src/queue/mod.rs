@@ -7,6 +7,8 @@
 //! - An item replaces the queued one with the same key, and goes to the back.
 //! - Survivors keep their order, and every operation is O(1) for each item that it touches.
 
+#[cfg(feature = "record")]
+mod recent;
 mod retry;
 mod shared;
 #[cfg(test)]
@@ -17,6 +19,8 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 use slab::Slab;
 
+#[cfg(feature = "record")]
+pub(crate) use recent::{Recent, Span};
 pub(crate) use retry::Pauses;
 pub(crate) use shared::{QueueStatus, SharedQueue};
 
@@ -127,12 +131,13 @@ impl<T: Sheddable> ShedQueue<T> {
         self.lanes.iter().map(|lane| lane.bytes).sum()
     }
 
-    /// Queues the item if it can. Returns what was given up, which may be the item itself.
+    #[cfg(test)]
     pub(crate) fn push(&mut self, item: T) -> Shed {
         self.push_noting(item, |_| {})
     }
 
-    /// Like [`Self::push`], and shows `lost` each item that is given up.
+    /// Queues the item if it can. Counts what was given up, which may be the item itself, and
+    /// shows each to `lost`.
     pub(crate) fn push_noting(&mut self, mut item: T, mut lost: impl FnMut(&T)) -> Shed {
         let (rank, key) = (item.rank(), item.replacement_key());
         let mut shed = Shed::default();
@@ -172,9 +177,16 @@ impl<T: Sheddable> ShedQueue<T> {
     }
 
     pub(crate) fn pop(&mut self) -> Option<T> {
+        Some(self.remove(self.oldest_index()?))
+    }
+
+    pub(crate) fn oldest(&self) -> Option<&T> {
+        Some(&self.nodes[self.oldest_index()?].item)
+    }
+
+    fn oldest_index(&self) -> Option<usize> {
         let firsts = self.lanes.iter().filter_map(|lane| lane.first);
-        let oldest = firsts.min_by_key(|&index| self.nodes[index].serial)?;
-        Some(self.remove(oldest))
+        firsts.min_by_key(|&index| self.nodes[index].serial)
     }
 
     pub(crate) fn take_replaceable(&mut self, key: u64) -> Option<T> {

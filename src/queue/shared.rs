@@ -36,9 +36,14 @@ impl<T: Sheddable> SharedQueue<T> {
     }
 
     pub(crate) fn push(&self, item: T) -> Shed {
+        self.push_noting(item, |_| {})
+    }
+
+    /// Like [`Self::push`], and shows `lost` each item that is given up.
+    pub(crate) fn push_noting(&self, item: T, lost: impl FnMut(&T)) -> Shed {
         let mut state = self.state.lock();
         let was_empty = state.queue.is_empty();
-        let shed = state.queue.push(item);
+        let shed = state.queue.push_noting(item, lost);
         let begins_episode = shed.total() > 0 && state.episode == 0;
         state.shed += shed;
         state.episode += shed.total();
@@ -84,6 +89,11 @@ impl<T: Sheddable> SharedQueue<T> {
     /// Counts an item that was lost after it had left the queue.
     pub(crate) fn count_lost(&self, rank: Rank) {
         self.state.lock().shed.count(rank);
+    }
+
+    /// Takes back the count of outcomes that found room elsewhere.
+    pub(crate) fn uncount_outcomes(&self, count: u64) {
+        self.state.lock().shed.outcome -= count;
     }
 
     pub(crate) fn status(&self) -> QueueStatus {

@@ -2,34 +2,23 @@
 
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
-use sqlx::pool::PoolOptions;
-use sqlx::postgres::PgConnectOptions;
+use sqlx::ConnectOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteSynchronous};
-use sqlx::{ConnectOptions, Executor, Postgres, Sqlite};
 use tokio::sync::broadcast;
 
-use super::Store;
-use super::sql::Pool;
+use super::pool::Pool;
+use super::postgres::Cluster;
+use super::room::Reserve;
+use super::session::Server;
+use super::{Shared, Store};
 use crate::SetupError;
 
-/// - A writer that freezes holds the record's lock until the server ends its session.
-/// - An acknowledgement must mean that the commit is on disk, whatever the server's default.
-/// - A plan made while a table was empty is kept, and would scan the table once it is not.
-const POSTGRES_SESSION: &str = "
-    SET search_path = trackside;
-    SET idle_in_transaction_session_timeout = '3s';
-    SET statement_timeout = '6s';
-    SET default_transaction_isolation = 'read committed';
-    SELECT set_config('synchronous_commit', 'on', false)
-        WHERE current_setting('synchronous_commit') = 'off';
-    SET enable_seqscan = off;
-    SET jit = off";
-
-fn pool_options<DB: sqlx::Database>(connections: u32) -> PoolOptions<DB> {
-    PoolOptions::new().max_connections(connections).acquire_timeout(Duration::from_secs(3))
-}
+const PATIENCE: Duration = Duration::from_secs(3);
+/// After a restart, every subscriber is in this line at once.
+const REPLAY_PATIENCE: Duration = Duration::from_secs(30);
 
 impl Store {
     /// Connects when first used. Only hubs create and migrate a database.
@@ -52,7 +41,8 @@ impl Store {
                 Ok(Self::sqlite(options.create_if_missing(may_create)))
             }
             Some("postgres" | "postgresql") => {
-                Ok(Self::postgres(PgConnectOptions::from_str(url).map_err(|_| malformed())?))
+                let server = Arc::new(Server::Postgres(Cluster::parse(url).ok_or_else(malformed)?));
+                Ok(Self::of(&server, server.clone()))
             }
             _ => Err(malformed()),
         }
@@ -69,32 +59,25 @@ impl Store {
             .statement_cache_capacity(256)
             .row_buffer_size(512)
             .disable_statement_logging();
-        let pool = |connections, options| {
-            let pool = pool_options::<Sqlite>(connections).test_before_acquire(false);
-            Pool::Sqlite(pool.idle_timeout(None).max_lifetime(None).connect_lazy_with(options))
-        };
         let for_writes = options
             .clone()
             .pragma("cache_size", "-16384")
             .pragma("temp_store", "memory")
             .pragma("wal_autocheckpoint", "4096")
             .pragma("journal_size_limit", "67108864");
-        Self::of(pool(4, options), pool(1, for_writes))
+        let reserve = Arc::new(Reserve::beside(options.get_filename()));
+        let server = |options| Arc::new(Server::Sqlite(Box::new(options), reserve.clone()));
+        Self::of(&server(options), server(for_writes))
     }
 
-    fn postgres(options: PgConnectOptions) -> Self {
-        let options = options.statement_cache_capacity(256).disable_statement_logging();
-        let pool = |connections| {
-            let pool = pool_options::<Postgres>(connections).after_connect(|connection, _| {
-                Box::pin(async move { connection.execute(POSTGRES_SESSION).await.map(drop) })
-            });
-            Pool::Postgres(pool.connect_lazy_with(options.clone()))
-        };
-        // One more for reading, since the follower's LISTEN keeps one.
-        Self::of(pool(6), pool(1))
-    }
-
-    fn of(reads: Pool, writes: Pool) -> Self {
-        Self { reads, writes, appended: broadcast::Sender::new(8) }
+    fn of(for_reads: &Arc<Server>, for_writes: Arc<Server>) -> Self {
+        Self(Arc::new(Shared {
+            reads: Pool::new(for_reads.clone(), 4, PATIENCE),
+            replays: Pool::new(for_reads.clone(), 3, REPLAY_PATIENCE),
+            queries: Pool::new(for_reads.clone(), 3, PATIENCE),
+            writes: Pool::new(for_writes, 1, PATIENCE),
+            appended: broadcast::Sender::new(8),
+            cache: Default::default(),
+        }))
     }
 }

@@ -1,95 +1,118 @@
 //! Bringing runs to an end: verdicts on silent ones, and requests to stop.
 
-use std::time::Duration;
+use foldhash::HashSet;
 
 use super::ledger::Ledger;
 use super::narrowing::visible_to;
-use super::run_row::RunRow;
-use super::sql::{Sql, sql};
+use super::run_row::{RunRow, state_code};
+use super::sql::{Param, sql};
 use super::{Store, StoreError};
-use crate::event::Timestamp;
-use crate::event::cursor::Entry;
+use crate::event::course::{Cause, Patience};
+use crate::event::cursor::{Position, Recorded};
 use crate::event::grant::Grant;
-use crate::event::read::Identity;
+use crate::event::{Text, TrainState};
 
-/// What a hub can vouch for: it has heard everything for `heard_for`, up to `age` ago.
-#[derive(Clone, Copy)]
-pub(crate) struct Silence {
-    pub(crate) heard_for: Duration,
-    pub(crate) age: Duration,
-    pub(crate) stale_after: Duration,
-    /// How long a hub must have listened before it calls a run without a lease stale.
-    pub(crate) default_lease: Duration,
+/// How many descendants one request can ask to stop.
+const MOST_DESCENDANTS: usize = 100_000;
+
+/// A run that a hub has found to be silent for too long.
+pub(crate) struct Suspect {
+    pub(crate) run: Text,
+    /// As the hub read it. If it has changed since, the run has spoken or has been judged.
+    pub(crate) patience: Patience,
+    pub(crate) cause: Cause,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Cancellation {
-    Requested,
+    /// With every run that is now asked to stop.
+    Requested(Vec<Text>),
     AlreadyEnded,
     NoSuchRun,
 }
 
-impl Silence {
-    fn overdue_runs(self, now: Sql) -> Sql {
-        let millis =
-            |duration: Duration| i64::try_from(duration.as_millis()).unwrap_or(i64::MAX / 2);
-        let may_call_stale = self.heard_for >= self.default_lease.min(self.stale_after);
-        sql!(
-            "FROM runs r WHERE r.state = 'InProgress'
-             AND (r.lease_ms > 0 AND r.lease_ms <= ? OR r.lease_ms = 0 AND ? = 1)
-             AND r.seen_at + ? + CASE WHEN r.lease_ms > 0 THEN r.lease_ms ELSE ? END <",
-            millis(self.heard_for),
-            may_call_stale,
-            millis(self.age),
-            millis(self.stale_after),
-        )
-        .then(now)
-    }
-}
-
 impl Store {
-    /// Fails the runs that have been silent for too long, and returns the verdicts.
-    pub(crate) async fn judge(&self, silence: Silence) -> Result<Vec<Entry>, StoreError> {
-        let began = std::time::Instant::now();
-        let mut reader = self.read().await?;
-        let any = sql!("SELECT r.id").then(silence.overdue_runs(reader.now())).with("LIMIT 1", []);
-        if reader.first(any, |_| Ok(())).await?.is_none() {
-            return Ok(Vec::new());
-        }
-        drop(reader);
-        // Asked again under the lock, so that of several hubs only one gives the verdict.
-        let mut tx = self.begin().await?;
-        let silence = Silence { age: silence.age + began.elapsed(), ..silence };
-        let overdue = RunRow::select().then(silence.overdue_runs(sql!("?", tx.now)));
-        let (mut ledger, mut verdicts) = (Ledger::default(), Vec::new());
-        for row in tx.connection.all(overdue.with("LIMIT 2048", []), RunRow::read).await? {
-            let (run, at) = (row.external_id.clone(), Timestamp::from_millis(tx.now));
-            let verdict = row.course.verdict(run.clone(), row.train.clone(), row.lease_ms > 0, at);
-            let identity = Identity::of(&run, &verdict.id);
-            ledger.runs.insert(run, row);
-            verdicts.extend(ledger.record(&mut tx, verdict, identity, true));
-        }
-        ledger.save(&mut tx).await?;
-        tx.commit().await?;
-        Ok(verdicts)
+    /// The rows of those runs that the record has.
+    pub(crate) async fn rows(&self, runs: &[Text]) -> Result<Vec<RunRow>, StoreError> {
+        let select = sql!(RunRow::SELECT).with("FROM runs r WHERE r.external_id", []);
+        let runs = runs.iter().map(Param::from).collect();
+        self.read().await?.all_among(select, runs, sql!(""), RunRow::read).await
     }
 
+    /// The next of the runs in an open state, by their keys.
+    pub(crate) async fn open_runs(
+        &self,
+        state: TrainState,
+        after: Position,
+    ) -> Result<Vec<RunRow>, StoreError> {
+        let rest =
+            "FROM runs r WHERE r.state <> 0 AND r.state = ? AND r.id > ? ORDER BY r.id LIMIT 2048";
+        let select = sql!(RunRow::SELECT).with(rest, [state_code(state).into(), after.into()]);
+        self.read().await?.all(select, RunRow::read).await
+    }
+
+    /// The next of all runs' ids, with their keys.
+    pub(crate) async fn run_ids(
+        &self,
+        after: Position,
+    ) -> Result<Vec<(Position, Text)>, StoreError> {
+        let select =
+            sql!("SELECT id, external_id FROM runs WHERE id > ? ORDER BY id LIMIT 8192", after);
+        self.read().await?.all(select, |row| Ok((row.position(0)?, row.text(1)?.into()))).await
+    }
+
+    /// Records verdicts. Of several hubs, only the first finds a run as it was.
+    pub(crate) async fn condemn(
+        &self,
+        suspects: &[Suspect],
+        stale_after_ms: i64,
+    ) -> Result<Vec<Recorded>, StoreError> {
+        let mut ledger = Ledger::new(self.begin().await?);
+        ledger.load(suspects.iter().map(|it| &it.run).collect::<Vec<_>>()).await?;
+        for Suspect { run, patience, cause } in suspects {
+            let course = ledger.run(run).map(RunRow::course);
+            if let Some(course) = course.filter(|it| it.patience(stale_after_ms) == Some(*patience))
+            {
+                ledger.record_own(course.verdict(run, *cause, ledger.tx.now));
+            }
+        }
+        ledger.commit().await
+    }
+
+    /// With `descends`, it also asks the run's open descendants that the grant covers.
     pub(crate) async fn request_cancellation(
         &self,
         run: &str,
+        descends: bool,
         grant: &Grant,
     ) -> Result<Cancellation, StoreError> {
-        let mut tx = self.begin().await?;
-        let select = RunRow::select().with("FROM runs r WHERE r.external_id = ?", [run.into()]);
-        let answer = match tx.connection.first(select.then(visible_to(grant)), RunRow::read).await?
-        {
-            Some(row) if row.course.phase.may_be_alive() => {
-                let update = sql!("UPDATE runs SET cancel_requested = 1 WHERE id = ?", row.id);
-                tx.connection.execute(update).await.map(|()| Cancellation::Requested)?
+        let mut ledger = Ledger::new(self.begin().await?);
+        let select = sql!(RunRow::SELECT).with("FROM runs r WHERE r.external_id = ?", [run.into()]);
+        let select = select.then(visible_to(grant));
+        let mut generation = ledger.tx.connection.all(select, RunRow::read).await?;
+        let (mut asked, mut met) = (Vec::new(), HashSet::default());
+        while !generation.is_empty() {
+            // Parents are publishers' words, and may form a ring.
+            generation.retain(|row| met.insert(row.id));
+            let parents = generation.iter().map(|row| Param::from(&row.external_id)).collect();
+            for row in generation.drain(..).filter(|row| row.course().may_be_alive()) {
+                let run = row.external_id.clone();
+                ledger.admit(Box::new(row));
+                ledger.change(&run).into_iter().for_each(|row| row.body.cancel_requested = true);
+                asked.push(run);
             }
-            Some(_) => Cancellation::AlreadyEnded,
-            None => Cancellation::NoSuchRun,
-        };
-        tx.commit().await.map(|()| answer)
+            if descends && met.len() < MOST_DESCENDANTS {
+                let select = sql!(RunRow::SELECT).with("FROM runs r WHERE r.parent", []);
+                let tail = visible_to(grant).with("LIMIT ?", [MOST_DESCENDANTS.into()]);
+                generation =
+                    ledger.tx.connection.all_among(select, parents, tail, RunRow::read).await?;
+            }
+        }
+        ledger.commit().await?;
+        Ok(match asked.is_empty() {
+            true if met.is_empty() => Cancellation::NoSuchRun,
+            true => Cancellation::AlreadyEnded,
+            false => Cancellation::Requested(asked),
+        })
     }
 }

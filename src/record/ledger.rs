@@ -2,134 +2,302 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::log::Entry;
-use super::run_row::{RunRow, slot_of};
-use super::sql::{Param, Sql, sql};
-use super::transaction::Filing;
-use super::{StoreError, Transaction};
+use super::StoreError;
+use super::cache::RowCache;
+use super::pointers::{Overflow, Pointer, slot_of};
+use super::run_row::{Change, Indexed, RunBody, RunRow, Takeover};
+use super::sql::{Param, sql};
+use super::tags::TagIndex;
+use super::tallies::Tallies;
+use super::transaction::{Filing, ROW_BYTES, Transaction};
 use crate::event::course::Placement;
-use crate::event::read::{Identity, UNDATED_WINDOW_MS};
+use crate::event::cursor::Recorded;
+use crate::event::read::{Identity, stable_hash};
 use crate::event::{Event, EventType, Tags, Text};
 
-#[derive(Default)]
+/// Roughly what a run's row takes with its index entries.
+const RUN_BYTES: usize = 480;
+
 pub(super) struct Ledger {
-    pub(super) runs: HashMap<Text, RunRow>,
-    /// Each changed run, with the tags that are stored for it.
-    changed: HashMap<Text, Option<Tags>>,
-    pub(super) seen: Seen,
+    pub(super) tx: Transaction,
+    runs: HashMap<Text, Slot>,
+    /// The identities of recorded events whose pointers are not in their run's row.
+    seen: HashSet<i64>,
+    cache: RowCache,
+    pub(super) tallies: Tallies,
+    tags: TagIndex,
+    overflow: Overflow,
+    /// What this transaction has added to the log.
+    pub(super) recorded: Vec<Recorded>,
+    has_changed_runs: bool,
 }
 
-/// When each message was last recorded.
-#[derive(Default)]
-pub(super) struct Seen(HashMap<i64, i64>);
+struct Slot {
+    row: Box<RunRow>,
+    /// As the database has them. `None` for a new run.
+    indexed: Option<Indexed>,
+    is_changed: bool,
+}
 
-impl Seen {
-    /// `sql` gives an identity key and the time of its recording.
-    pub(super) async fn load(&mut self, tx: &mut Transaction, sql: Sql) -> Result<(), StoreError> {
-        for (key, at) in tx.connection.all(sql, |row| Ok((row.int(0)?, row.int(1)?))).await? {
-            self.0.entry(key).and_modify(|known| *known = at.max(*known)).or_insert(at);
-        }
-        Ok(())
-    }
+/// Who is to be told of an event.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Origin {
+    /// A run or the bus, which tells the hubs itself.
+    Broadcast,
+    /// A request or a hub. Even an event that changes nothing is kept, and the log tells the hubs.
+    Direct,
+}
 
-    pub(super) fn is_new(&self, identity: Identity, now: i64) -> bool {
-        self.0.get(&identity.key).is_none_or(|at| identity.undated && now - at > UNDATED_WINDOW_MS)
-    }
-
-    pub(super) fn insert(&mut self, identity: Identity, now: i64) {
-        self.0.insert(identity.key, now);
-    }
+/// What an event is known by among its run's. The course decides whether one that came with
+/// neither an id nor a time is a repeat, and then gives it an id that is its alone.
+pub(crate) fn identity_key(event: &Event, identity: Identity) -> i64 {
+    if identity.undated { stable_hash(&event.run, event.id.as_bytes()) } else { identity.key }
 }
 
 impl Ledger {
-    pub(super) async fn load_runs(
+    pub(super) fn new(tx: Transaction) -> Self {
+        let cache = std::mem::take(&mut *tx.store.0.cache.lock());
+        Self {
+            cache: if cache.stamp == tx.meta.runs_stamp { cache } else { RowCache::default() },
+            tx,
+            runs: HashMap::default(),
+            seen: HashSet::default(),
+            tallies: Tallies::default(),
+            tags: TagIndex::default(),
+            overflow: Overflow::default(),
+            recorded: Vec::new(),
+            has_changed_runs: false,
+        }
+    }
+
+    pub(super) async fn load<'a>(
         &mut self,
-        tx: &mut Transaction,
-        ids: HashSet<&Text>,
+        runs: impl IntoIterator<Item = &'a Text>,
     ) -> Result<(), StoreError> {
-        let select = RunRow::select().with("FROM runs r WHERE r.external_id IN", []);
-        for sql in Sql::for_lists(select, ids.into_iter().map(Param::from).collect(), sql!("")) {
-            let rows = tx.connection.all(sql, RunRow::read).await?;
-            self.runs.extend(rows.into_iter().map(|row| (row.external_id.clone(), row)));
+        let mut missing = HashSet::default();
+        for run in runs {
+            if !self.runs.contains_key(run) {
+                match self.cache.take(run) {
+                    Some(row) => self.admit(row),
+                    None => drop(missing.insert(run)),
+                }
+            }
+        }
+        let select = sql!(RunRow::SELECT).with("FROM runs r WHERE r.external_id", []);
+        let missing = missing.into_iter().map(Param::from).collect();
+        for row in self.tx.connection.all_among(select, missing, sql!(""), RunRow::read).await? {
+            self.admit(Box::new(row));
         }
         Ok(())
     }
 
-    /// Finds which of these events are recorded already. Those of new runs cannot be.
-    pub(super) async fn load_events(
+    /// Takes a row that this transaction has read.
+    pub(super) fn admit(&mut self, row: Box<RunRow>) {
+        self.cache.take(&row.external_id);
+        let entry = self.runs.entry(row.external_id.clone());
+        entry.or_insert_with(|| Slot { indexed: Some(row.indexed()), row, is_changed: false });
+    }
+
+    /// Finds which of these events are recorded already, where their runs' rows do not say.
+    pub(super) async fn load_identities<'a>(
         &mut self,
-        tx: &mut Transaction,
-        events: Vec<(&Text, Identity)>,
+        events: impl Iterator<Item = (&'a Event, Identity)>,
     ) -> Result<(), StoreError> {
-        let known = events.into_iter().filter_map(|(run, identity)| {
-            Some([self.runs.get(run)?.id.into(), identity.key.into()])
+        let is_large =
+            |run: &str| self.run(run).is_some_and(|it| it.body.pointers.in_row().is_none());
+        let keys = events.filter(|(event, _)| is_large(&event.run));
+        let keys = keys.map(|(event, identity)| identity_key(event, identity).into()).collect();
+        let select = sql!("SELECT identity_key FROM events WHERE identity_key");
+        self.seen
+            .extend(self.tx.connection.all_among(select, keys, sql!(""), |row| row.int(0)).await?);
+        Ok(())
+    }
+
+    pub(super) fn run(&self, run: &str) -> Option<&RunRow> {
+        self.runs.get(run).map(|slot| &*slot.row)
+    }
+
+    pub(super) fn change(&mut self, run: &str) -> Option<&mut RunRow> {
+        let slot = self.runs.get_mut(run)?;
+        slot.is_changed = true;
+        Some(&mut slot.row)
+    }
+
+    /// Takes a run out of the ledger and the roll-ups. The caller deletes its rows.
+    #[cfg(feature = "hub")]
+    pub(super) fn forget(&mut self, row: &RunRow) {
+        self.cache.take(&row.external_id);
+        row.uncount(&mut self.tallies);
+        self.has_changed_runs = true;
+    }
+
+    /// Takes in a heartbeat or a log line.
+    pub(super) fn see_life(&mut self, run: &Text, lease_seconds: Option<f64>) {
+        let now = self.tx.now;
+        if self.run(run).is_some_and(|row| row.course().may_be_alive())
+            && let Some(row) = self.change(run)
+            && let Some(resumed) = row.body.course.see_life(run, lease_seconds, now)
+        {
+            self.record_own(resumed);
+        }
+    }
+
+    /// Records an event that a hub has made.
+    pub(super) fn record_own(&mut self, event: Event) {
+        let identity = event.identity();
+        self.place(event, identity, Origin::Direct);
+    }
+
+    /// Records an event, unless it is recorded already.
+    pub(super) fn record(&mut self, event: &Event, identity: Identity, origin: Origin) {
+        let row = self.run(&event.run);
+        if event.anonymous.is_none() {
+            let key = identity_key(event, identity);
+            let is_known = match row.map(|row| row.body.pointers.in_row()) {
+                Some(Some(pointers)) => pointers.iter().any(|it| it.identity_key == key),
+                Some(None) => self.seen.contains(&key),
+                None => false,
+            };
+            if is_known {
+                return;
+            }
+        }
+        if let Some(resumed) = row.and_then(|row| row.course().revival(event, self.tx.now)) {
+            self.record_own(resumed);
+        }
+        self.place(event.clone(), identity, origin);
+    }
+
+    fn place(&mut self, mut event: Event, identity: Identity, origin: Origin) {
+        let (now, position) = (self.tx.now, self.tx.head().position.next());
+        let slot = self.runs.entry(event.run.clone()).or_insert_with(|| {
+            let row =
+                RunRow { id: position, external_id: event.run.clone(), body: RunBody::default() };
+            Slot { row: Box::new(row), indexed: None, is_changed: false }
         });
-        let head = "WITH wanted (run_id, identity_key) AS (VALUES";
-        let tail = ") SELECT e.identity_key, e.recorded_at FROM wanted w CROSS JOIN events e
-            WHERE e.run_id = w.run_id AND e.identity_key = w.identity_key";
-        for sql in Sql::for_rows(head, known.collect(), tail) {
-            self.seen.load(tx, sql).await?;
+        let row = &mut *slot.row;
+        let before = Before::of(row);
+        let placement = row.body.course.place(&mut event, now);
+        let is_worthless =
+            event.copy || event.kind == EventType::Progress && origin != Origin::Direct;
+        if placement == Placement::Repeat || placement == Placement::Stale && is_worthless {
+            return;
         }
-        Ok(())
+        slot.is_changed = true;
+        let (has_input, key) = (event.input.is_some(), identity_key(&event, identity));
+        let (is_news, is_direct) = (placement.is_news(), origin == Origin::Direct);
+        let (place, recorded) =
+            self.tx.append(event, Filing { run: Some(row.id), identity, is_news, is_direct });
+        let event = &*recorded.event;
+        if placement == Placement::Opens {
+            before.hand_over(row, self.tx.meta.log_head, now);
+        }
+        row.note(event, has_input, placement, place);
+        before.recount(row, &mut self.tallies);
+        if placement == Placement::LateOutcome {
+            row.count_late(event, &mut self.tallies);
+        }
+        let RunBody { course, marks, pointers, .. } = &mut row.body;
+        if before.tags != course.tags {
+            self.tags.retag(row.id, marks, before.tags.as_ref(), course.tags.as_ref());
+        }
+        if let Some(tags) = &event.tags {
+            self.tags.cover((row.id, marks), position, tags, event.tags == course.tags);
+        }
+        let moved = pointers.in_row().filter(|it| it.len() >= super::pointers::MOST_IN_ROW);
+        self.seen.extend(moved.into_iter().flatten().map(|it| it.identity_key));
+        let slot = slot_of(event, position, before.was_presumed);
+        pointers.push(row.id, Pointer { place, identity_key: key, slot }, &mut self.overflow);
+        if pointers.in_row().is_none() {
+            self.seen.insert(key);
+        }
+        self.recorded.push(recorded);
     }
 
-    /// Records an event, unless it is recorded already. `is_owed` says that its publisher is
-    /// told of the commit, so that even an event which changes nothing must be kept.
-    pub(super) fn record(
-        &mut self,
-        tx: &mut Transaction,
-        mut event: Event,
-        identity: Identity,
-        is_owed: bool,
-    ) -> Option<Entry> {
-        if !self.seen.is_new(identity, tx.now) {
-            return None;
-        }
-        let position = tx.head().position + 1;
-        let stored_tags = self.runs.get(&event.run).and_then(|row| row.course.tags.clone());
-        let (row, placement) = match self.runs.entry(event.run.clone()) {
-            std::collections::hash_map::Entry::Occupied(known) => {
-                let row = known.into_mut();
-                let placement = row.course.place(&mut event);
-                (row, placement)
-            }
-            std::collections::hash_map::Entry::Vacant(new) => {
-                (new.insert(RunRow::begin(&mut event, position)), Placement::Opens)
-            }
-        };
-        let is_worthless = event.copy || event.kind == EventType::Progress && !is_owed;
-        if placement == Placement::Stale && is_worthless {
-            return None;
-        }
-        // A request to stop was meant for whoever had the id then.
-        let is_retagged = stored_tags.is_some() && stored_tags != row.course.tags;
-        if placement == Placement::Opens && (is_retagged || row.train != event.train) {
-            row.cancel_requested = false;
-        }
-        row.note(&event, placement, position, tx.now);
-        self.changed.entry(event.run.clone()).or_insert(stored_tags);
-        self.seen.insert(identity, tx.now);
-        let (run_id, slot) = (row.id, slot_of(&event, position));
-        let filing =
-            Filing { run_id, identity_key: identity.key, slot, is_news: placement.is_news() };
-        Some(tx.append(event, Some(filing)))
-    }
-
-    pub(super) async fn save(&mut self, tx: &mut Transaction) -> Result<(), StoreError> {
-        let changed = self.changed.drain();
-        let mut changed: Vec<_> =
-            changed.filter_map(|(run, tags)| Some((self.runs.get(&run)?, tags))).collect();
+    pub(super) async fn commit(mut self) -> Result<Vec<Recorded>, StoreError> {
+        let mut changed: Vec<_> = self.runs.values().filter(|slot| slot.is_changed).collect();
         // In the order of the table's key, which is what a B-tree takes fastest.
-        changed.sort_unstable_by_key(|(row, _)| row.id);
-        let rows = changed.iter().map(|(row, _)| row.values()).collect::<Result<_, _>>()?;
-        changed.retain(|(row, stored)| row.course.tags != *stored);
-        let untag = changed.iter().filter(|(_, stored)| stored.is_some());
-        let untag = untag.map(|(row, _)| row.id.into()).collect();
-        let tags = changed.iter().flat_map(|(row, _)| row.tag_values()).collect();
-        let insert_tags = "INSERT INTO run_tags (label, key_length, run_id) VALUES";
-        let statements = Sql::for_rows(RunRow::UPSERT, rows, RunRow::ON_CONFLICT)
-            .chain(Sql::for_lists(sql!("DELETE FROM run_tags WHERE run_id IN"), untag, sql!("")))
-            .chain(Sql::for_rows(insert_tags, tags, "ON CONFLICT DO NOTHING"));
-        tx.connection.execute_all(statements).await
+        changed.sort_unstable_by_key(|slot| slot.row.id);
+        let (mut rows, mut new_runs) = (Change::ALL.map(|_| Vec::new()), 0);
+        for Slot { row, indexed: before, .. } in &changed {
+            let indexed = row.indexed();
+            new_runs += usize::from(before.is_none());
+            rows[Change::between(before.as_ref(), &indexed) as usize].push(row.values(indexed)?);
+        }
+        let mut tx = self.tx;
+        if self.has_changed_runs || !changed.is_empty() {
+            tx.meta.runs_stamp = tx.stamp;
+        }
+        tx.count_bytes(new_runs * RUN_BYTES + (self.tags.len() + self.overflow.len()) * ROW_BYTES);
+        for (change, rows) in Change::ALL.into_iter().zip(rows) {
+            tx.connection.execute_with_rows(RunRow::INSERT, rows, change.on_conflict()).await?;
+        }
+        self.tags.save(&mut tx.connection).await?;
+        self.overflow.save(&mut tx.connection).await?;
+        self.tallies.save(&mut tx.connection, tx.now).await?;
+        self.cache.stamp = tx.meta.runs_stamp;
+        let store = tx.store.clone();
+        tx.commit().await?;
+        let stored =
+            self.runs.into_values().filter(|slot| slot.is_changed || slot.indexed.is_some());
+        let open = stored.filter(|slot| slot.row.course().may_be_alive());
+        open.for_each(|slot| self.cache.put(slot.row));
+        *store.0.cache.lock() = self.cache;
+        Ok(self.recorded)
+    }
+}
+
+/// A run as it was before an event.
+struct Before {
+    train: Text,
+    tags: Option<Tags>,
+    unlisted: bool,
+    /// `None` once it had ended, and before its first event.
+    open_state: Option<crate::TrainState>,
+    was_presumed: bool,
+    had_outcome: bool,
+}
+
+impl Before {
+    fn of(row: &RunRow) -> Self {
+        let (course, standing) = (row.course(), row.course().standing());
+        let is_open = row.body.last >= row.id && standing.phase != crate::Phase::Ended;
+        Self {
+            train: course.train.clone(),
+            tags: course.tags.clone(),
+            unlisted: course.unlisted,
+            open_state: is_open.then_some(standing.state),
+            was_presumed: standing.presumed,
+            had_outcome: !course.may_be_alive(),
+        }
+    }
+
+    /// What passes to a new attempt. A request to stop outlives a retry, but neither an outcome
+    /// nor the id's passing to someone else.
+    fn hand_over(&self, row: &mut RunRow, log_id: i64, now: i64) {
+        let is_first = row.body.last < row.id;
+        let RunBody { course, cancel_requested, counted, takeover, .. } = &mut row.body;
+        let is_taken_over = !is_first && (self.train != course.train || self.tags != course.tags);
+        if is_taken_over {
+            *takeover = Some(Takeover { attempt: course.attempt, log_id, at: now });
+            counted
+                .iter_mut()
+                .filter(|it| it.train.is_none())
+                .for_each(|it| it.train = Some(self.train.clone()));
+        }
+        let is_foreign = is_taken_over && (self.tags.is_some() || self.train != course.train);
+        *cancel_requested &= !self.had_outcome && self.open_state.is_some() && !is_foreign;
+    }
+
+    fn recount(&self, row: &mut RunRow, tallies: &mut Tallies) {
+        let (course, state) = (row.course(), row.course().standing().state);
+        if (self.open_state, &self.train, self.unlisted)
+            != (Some(state), &course.train, course.unlisted)
+        {
+            self.open_state
+                .inspect(|&state| tallies.count_open(&self.train, self.unlisted, state, -1));
+            row.count_if_open(tallies, 1);
+        }
+        row.recount(tallies);
     }
 }

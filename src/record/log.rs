@@ -1,19 +1,23 @@
 //! Reading the log by cursor.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use sqlx::postgres::{PgListener, PgPoolOptions};
 use tokio::sync::{Notify, broadcast};
 
-use super::sql::{Pool, sql};
+use super::block::Block;
+use super::connection::Connection;
+use super::session::Server;
+use super::sql::sql;
 use super::transaction::WAKE_CHANNEL;
 use super::{Store, StoreError};
-use crate::event::Event;
-use crate::event::cursor::Cursor;
-pub(crate) use crate::event::cursor::{Entry, Page};
-use crate::event::read::read_stored;
+use crate::event::cursor::{Cursor, Page, Position};
 
 /// A page ends with the event that takes it past this.
-const PAGE_BYTES: usize = 1 << 20;
+pub(super) const PAGE_BYTES: usize = 1 << 20;
+/// A link that has gone silent would look like a quiet log for ever.
+const RELISTEN: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Bounds {
@@ -22,93 +26,116 @@ pub(crate) struct Bounds {
     pub(crate) head: Cursor,
 }
 
-impl Store {
-    pub(crate) async fn bounds(&self) -> Result<Bounds, StoreError> {
-        Ok(self.locate(Cursor::default()).await?.0)
-    }
-
-    /// The log's bounds, and whether reading can go on from `cursor` with nothing missed.
-    pub(crate) async fn locate(&self, cursor: Cursor) -> Result<(Bounds, bool), StoreError> {
+impl Connection {
+    /// The log's bounds, and the cursor at a position if reading can go on from there.
+    pub(super) async fn locate(
+        &mut self,
+        position: Position,
+    ) -> Result<(Bounds, Option<Cursor>), StoreError> {
         let select = "SELECT horizon, horizon_stamp, head, head_stamp,
-            (SELECT stamp FROM events WHERE pos = ?) FROM meta";
-        let mut connection = self.read().await?;
-        let found = connection.first(sql!(select, cursor.position), |row| {
-            let horizon = Cursor { position: row.int(0)?, stamp: row.int(1)? };
-            let head = Cursor { position: row.int(2)?, stamp: row.int(3)? };
-            let is_kept = cursor.position > horizon.position
-                && row.get::<Option<i64>>(4)? == Some(cursor.stamp);
-            Ok((Bounds { horizon, head }, cursor == horizon || is_kept))
+            CASE WHEN ? > horizon AND ? < head THEN
+                (SELECT body FROM blocks WHERE first_pos <= ? ORDER BY first_pos DESC LIMIT 1)
+            END FROM meta";
+        let found = self.first(sql!(select, position, position, position), |row| {
+            let horizon = Cursor { position: row.position(0)?, stamp: row.int(1)? };
+            let head = Cursor { position: row.position(2)?, stamp: row.int(3)? };
+            let cursor = match row.get::<Option<&[u8]>>(4)? {
+                Some(packed) => Block::unpack(position, packed)?.cursor_at(position)?,
+                None => [horizon, head].into_iter().find(|end| end.position == position),
+            };
+            Ok((Bounds { horizon, head }, cursor))
         });
         found.await?.ok_or_else(|| StoreError::Data("the table `meta` is empty".into()))
     }
 
-    /// Up to `limit` events after a cursor. `None` if it is expired, or not of this record.
-    pub(crate) async fn page(
-        &self,
+    /// Up to `limit` entries after a cursor that has been located. `None` if it has expired since.
+    pub(super) async fn page(
+        &mut self,
         after: Cursor,
+        bounds: Bounds,
         limit: usize,
     ) -> Result<Option<Page>, StoreError> {
-        let (bounds, is_valid) = self.locate(after).await?;
-        let mut page = Page { after, entries: Vec::new() };
-        if !is_valid || after == bounds.head {
-            return Ok(is_valid.then_some(page));
+        let mut page = Page::empty(after);
+        if after == bounds.head {
+            return Ok(Some(page));
         }
+        let (next, mut bytes) = (after.position.next(), 0);
+        let rest = "WHERE first_pos >= (SELECT MAX(first_pos) FROM blocks WHERE first_pos <= ?)
+            AND first_pos <= ? ORDER BY first_pos";
         let select =
-            "SELECT pos, stamp, is_news, body FROM events WHERE pos > ? ORDER BY pos LIMIT ?";
-        let (mut connection, mut bytes) = (self.read().await?, 0);
-        let scan = connection.scan(sql!(select, after.position, limit), |row| {
-            let cursor = Cursor { position: row.int(0)?, stamp: row.int(1)? };
-            // Retention may have passed since the cursor was checked.
-            if cursor.position != page.end().position + 1 {
-                return Ok(false);
+            sql!(Block::SELECT).with(rest, [next.into(), (after.position.0 + limit as i64).into()]);
+        let scan = self.scan(select, |row| {
+            for entry in Block::read(&row)?.entries()?.iter().filter(|it| it.position >= next) {
+                // Retention may have passed since the cursor was checked.
+                let is_next = entry.position == page.end.position.next();
+                if !is_next || page.entries.len() == limit || bytes >= PAGE_BYTES {
+                    return Ok(false);
+                }
+                page.push(entry.entry());
+                bytes += entry.body.len();
             }
-            let body = row.text(3)?;
-            page.entries.push(Entry { cursor, is_news: row.flag(2)?, event: readable(body) });
-            bytes += body.len();
-            Ok(bytes < PAGE_BYTES)
+            Ok(true)
         });
         scan.await?;
         Ok(Some(page).filter(|page| !page.entries.is_empty()))
     }
+}
+
+impl Store {
+    pub(crate) async fn bounds(&self) -> Result<Bounds, StoreError> {
+        Ok(self.read().await?.locate(Position::default()).await?.0)
+    }
+
+    /// The log's bounds, and whether reading can go on from `cursor` with nothing missed.
+    pub(crate) async fn locate(&self, cursor: Cursor) -> Result<(Bounds, bool), StoreError> {
+        let (bounds, found) = self.0.replays.acquire().await?.locate(cursor.position).await?;
+        Ok((bounds, found == Some(cursor)))
+    }
+
+    /// The next entries for the hub's follower, which waits behind no subscriber, and whether
+    /// they reach the head.
+    pub(crate) async fn follow(
+        &self,
+        after: Cursor,
+        limit: usize,
+    ) -> Result<Option<(Page, bool)>, StoreError> {
+        let mut connection = self.read().await?;
+        let (bounds, found) = connection.locate(after.position).await?;
+        let page =
+            if found == Some(after) { connection.page(after, bounds, limit).await? } else { None };
+        let is_last = page.as_ref().is_some_and(|page| page.end.position >= bounds.head.position);
+        Ok(page.map(|page| (page, is_last)))
+    }
 
     /// The commits of this process. A reader that lags must read the log instead.
     pub(crate) fn appended(&self) -> broadcast::Receiver<Arc<Page>> {
-        self.appended.subscribe()
+        self.0.appended.subscribe()
     }
 
     /// Rings `bell` when another process has appended, where the database can tell. Rings may
     /// be lost, so the reader must also poll.
     pub(crate) async fn ring_on_append(&self, bell: &Notify) {
-        let Pool::Postgres(pool) = &self.reads else { return std::future::pending().await };
-        loop {
+        let Server::Postgres(cluster) = self.0.reads.server() else {
+            return std::future::pending().await;
+        };
+        // A pooler gives no session to listen in.
+        while let Some(options) = cluster.direct_options() {
+            let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(options);
             let listen = async {
-                let mut listener = sqlx::postgres::PgListener::connect_with(pool).await?;
+                let mut listener = PgListener::connect_with(&pool).await?;
                 listener.listen(WAKE_CHANNEL).await?;
-                loop {
-                    // A link that has gone silent would look like a quiet log for ever.
-                    let quiet = std::time::Duration::from_secs(60);
-                    match tokio::time::timeout(quiet, listener.recv()).await {
-                        Ok(rung) => rung.map(|_| bell.notify_one())?,
-                        Err(_) => return Ok::<_, sqlx::Error>(()),
-                    }
-                }
+                Ok::<_, sqlx::Error>(listener)
             };
-            if listen.await.is_err() {
-                tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+            if let Ok(Ok(mut listener)) = tokio::time::timeout(RELISTEN / 10, listen).await {
+                while let Ok(Ok(Some(_))) =
+                    tokio::time::timeout(RELISTEN, listener.try_recv()).await
+                {
+                    bell.notify_one();
+                }
             }
+            let _ = tokio::time::timeout(RELISTEN / 60, pool.close()).await;
+            tokio::time::sleep(RELISTEN / 120).await;
         }
+        std::future::pending().await
     }
-}
-
-/// An event of a kind that only a newer hub knows must not stop the feed. It keeps its place
-/// as one that no subscriber gets.
-fn readable(body: &str) -> Arc<Event> {
-    read_stored(body).unwrap_or_else(|error| {
-        tracing::warn!(%error, "skipped a recorded event that this version cannot read");
-        let (none, kind) = (crate::event::Text::default, crate::EventType::Progress);
-        Arc::new(Event {
-            unlisted: true,
-            ..Event::new(none(), kind, none(), none(), Default::default())
-        })
-    })
 }

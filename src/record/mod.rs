@@ -1,103 +1,179 @@
 //! The database, which is the record: SQLite or PostgreSQL behind one API.
 //!
-//! - Every write is a [`Transaction`], which holds one lock. So positions in the log are dense
-//!   and follow commit order, and a reader never passes one that commits later.
+//! - Every change to the log or to a run is a [`Transaction`], which holds one lock. So positions
+//!   are dense and follow commit order, and a reader never passes one that commits later.
 //! - A change and its event commit together.
-//! - Every statement has a deadline, so a frozen database is an error and never a hang.
+//! - Every call has a deadline, so a frozen database is an error and never a hang.
 
+mod block;
+mod cache;
 mod connect;
+mod connection;
+#[cfg(feature = "hub")]
+mod copy;
 #[cfg(feature = "hub")]
 mod ending;
-mod leases;
+#[cfg(feature = "hub")]
+mod erasure;
+#[cfg(feature = "hub")]
+mod from_v2;
+pub(crate) mod heartbeats;
 mod ledger;
+#[cfg(feature = "hub")]
 pub(crate) mod log;
 #[cfg(feature = "hub")]
 mod migrate;
 mod narrowing;
+mod pointers;
+mod pool;
+mod postgres;
+#[cfg(feature = "hub")]
+mod replay;
 #[cfg(feature = "hub")]
 pub(crate) mod repositories;
 #[cfg(feature = "hub")]
 mod retention;
 #[cfg(feature = "hub")]
 pub(crate) mod revocations;
+mod room;
 #[cfg(feature = "hub")]
 pub(crate) mod run_details;
 mod run_row;
 #[cfg(feature = "hub")]
 pub(crate) mod runs;
+mod session;
 mod sql;
 #[cfg(feature = "hub")]
 pub(crate) mod statistics;
+mod tags;
+mod tallies;
 mod transaction;
 mod write;
 mod writer;
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
 #[cfg(feature = "hub")]
-pub(crate) use ending::{Cancellation, Silence};
+pub(crate) use ending::{Cancellation, Suspect};
+#[cfg(feature = "hub")]
+pub(crate) use replay::Index;
+#[cfg(feature = "hub")]
+pub(crate) use retention::Limits;
+#[cfg(feature = "hub")]
 pub(crate) use transaction::Transaction;
 pub(crate) use write::{Accepted, Refusal};
-pub(crate) use writer::Writer;
+#[cfg(feature = "hub")]
+pub(crate) use writer::Ticket;
+pub(crate) use writer::{Route, Writer};
 
-use self::sql::{Connection, Pool};
+use self::cache::RowCache;
+use self::connection::Connection;
+use self::pool::Pool;
+use self::session::Server;
+use crate::event::cursor::Page;
 
 /// The schema that this version writes.
-const SCHEMA_VERSION: i64 = 2;
+const SCHEMA_VERSION: i64 = 3;
 
 #[derive(Clone)]
-pub(crate) struct Store {
+pub(crate) struct Store(Arc<Shared>);
+
+/// Each kind of work has connections of its own, so that none waits behind another.
+struct Shared {
+    /// For the hub's own reads, which are all short.
     reads: Pool,
+    /// For subscribers that are behind, or that ask for a snapshot.
+    replays: Pool,
+    queries: Pool,
     writes: Pool,
     /// What this process commits, so that its follower need not read it back.
-    appended: broadcast::Sender<Arc<log::Page>>,
+    appended: broadcast::Sender<Arc<Page>>,
+    cache: Mutex<RowCache>,
 }
 
 impl Store {
     pub(crate) fn kind(&self) -> &'static str {
-        match self.reads {
-            Pool::Sqlite(_) => "sqlite",
-            Pool::Postgres(_) => "postgres",
+        match self.0.reads.server() {
+            Server::Sqlite(..) => "sqlite",
+            Server::Postgres(_) => "postgres",
         }
     }
 
     async fn read(&self) -> Result<Connection, StoreError> {
-        self.reads.acquire().await
+        self.0.reads.acquire().await
+    }
+
+    /// For a write of one statement that needs no place in the log, and so no lock.
+    async fn aside(&self) -> Result<Connection, StoreError> {
+        match self.0.reads.server() {
+            Server::Sqlite(..) => self.0.writes.acquire().await,
+            Server::Postgres(_) => self.read().await,
+        }
     }
 
     pub(crate) async fn close(&self) {
-        self.reads.close().await;
-        self.writes.close().await;
+        let Shared { reads, replays, queries, writes, .. } = &*self.0;
+        for pool in [reads, replays, queries, writes] {
+            pool.close().await;
+        }
     }
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum StoreError {
-    /// Down, full, frozen or locked. The same request may work later.
+    /// Down, frozen or locked. The same request may work later.
     #[error("{0}")]
     Unavailable(String),
+    /// The same request may work once something has been deleted.
+    #[error("{0}")]
+    Full(String),
     /// The database will never take these values, or holds something that cannot be read.
     #[error("{0}")]
     Data(String),
 }
 
+/// SQLSTATE classes that a statement's values cause: in triggers and routines, in cardinality,
+/// data, constraints and checks, and by passing a limit.
+const POSTGRES_DATA_CLASSES: [&str; 11] =
+    ["09", "21", "22", "23", "27", "2F", "38", "39", "44", "54", "P0"];
+
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
+        use sqlx::Error::{ColumnDecode, Database, Decode, Encode};
         let text = crate::error::with_causes(&error);
-        let code = error.as_database_error().and_then(|error| error.code());
-        // SQLSTATE classes: data exception, constraint violation, program limit exceeded.
-        let is_class = |code: &str| code.len() == 5 && ["22", "23", "54"].contains(&&code[..2]);
-        match code.as_deref().is_some_and(is_class) {
-            true => Self::Data(text),
-            false => Self::Unavailable(text),
+        let Database(cause) = &error else {
+            let is_data = matches!(error, ColumnDecode { .. } | Decode(_) | Encode(_));
+            return if is_data { Self::Data(text) } else { Self::Unavailable(text) };
+        };
+        let code = cause.code().unwrap_or_default();
+        if cause.try_downcast_ref::<sqlx::sqlite::SqliteError>().is_none() {
+            return match POSTGRES_DATA_CLASSES.iter().any(|class| code.starts_with(class)) {
+                true => Self::Data(text),
+                false if code == "53100" => Self::Full(text),
+                false => Self::Unavailable(text),
+            };
+        }
+        match code.parse::<u32>().unwrap_or_default() {
+            // SQLITE_FULL and SQLITE_IOERR_SHMSIZE.
+            13 | 4874 => Self::Full(text),
+            // SQLITE_TOOBIG, SQLITE_CONSTRAINT and SQLITE_MISMATCH, with their extended codes.
+            code if (18..=20).contains(&(code & 0xff)) => Self::Data(text),
+            _ => Self::Unavailable(text),
         }
     }
 }
 
 impl From<serde_json::Error> for StoreError {
     fn from(error: serde_json::Error) -> Self {
+        Self::Data(format!("a stored row cannot be read: {error}"))
+    }
+}
+
+impl From<postcard::Error> for StoreError {
+    fn from(error: postcard::Error) -> Self {
         Self::Data(format!("a stored row cannot be read: {error}"))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::sql::{Sql, sql};
 use crate::event::filter::tag_label;
-use crate::event::grant::{Grant, Scope};
+use crate::event::grant::Grant;
 
 /// The same rule as [`Grant::covers_run`].
 pub(super) fn covered_by(grant: &Grant) -> Sql {
@@ -14,15 +14,22 @@ pub(super) fn covered_by(grant: &Grant) -> Sql {
         sql = sql.with("AND r.train IN", []).list(trains);
     }
     for (key, value) in &grant.tags {
-        sql = sql.with(
-            "AND EXISTS (SELECT 1 FROM run_tags g
-                 WHERE g.label = ? AND g.run_id = r.id AND g.key_length = ?)",
-            [tag_label(key, value).into(), key.len().into()],
-        );
+        sql = sql.then(tagged(key, [value.as_str()]));
     }
     sql
 }
 
+/// The run's tag `key` has one of these values.
+pub(super) fn tagged<'a>(key: &str, values: impl IntoIterator<Item = &'a str>) -> Sql {
+    let exists = "AND EXISTS (SELECT 1 FROM run_tags g
+        WHERE g.mark = r.id AND g.key_length = ? AND g.label IN";
+    sql!(exists, key.len())
+        .list(values.into_iter().map(|value| tag_label(key, value)))
+        .with(")", [])
+}
+
+#[cfg(feature = "hub")]
 pub(super) fn visible_to(grant: &Grant) -> Sql {
-    covered_by(grant).with(if grant.has(Scope::Operate) { "" } else { "AND r.unlisted = 0" }, [])
+    let sees_unlisted = grant.has(crate::event::grant::Scope::Operate);
+    covered_by(grant).with(if sees_unlisted { "" } else { "AND r.unlisted = 0" }, [])
 }

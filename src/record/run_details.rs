@@ -1,83 +1,156 @@
 //! What belongs to one run or train: attempts, junctions, log lines and manifests.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::runs::{PAGE_BYTES, RunRow};
-use super::sql::{Row, sql};
+use foldhash::HashMap;
+
+use super::connection::Connection;
+use super::pointers::Pick;
+use super::runs::{Logged, PAGE_BYTES, RunRow};
+use super::sql::sql;
 pub(crate) use super::write::StoredLine;
 use super::{Listing, Store, StoreError};
 use crate::event::grant::Grant;
-use crate::event::read::read_stored;
 use crate::event::{Event, EventType, Junction, Manifest, Text, TrainState};
 
 /// How many steps a late subscriber is told of.
 const RECENT_STEPS: usize = 64;
-const MOST_ATTEMPT_EVENTS: usize = 200;
+const MOST_ATTEMPTS: usize = 100;
+const MOST_ATTEMPT_EVENTS: usize = 400;
 
 #[derive(Default)]
 pub(crate) struct Attempt {
     pub(crate) number: u32,
     pub(crate) start: Option<Arc<Event>>,
     pub(crate) ending: Option<Arc<Event>>,
+    /// The first event of the attempt that displaced it, if it has no ending.
+    pub(crate) superseded_by: Option<Arc<Event>>,
 }
 
-fn positioned(row: &Row) -> Result<(i64, Arc<Event>), StoreError> {
-    Ok((row.int(0)?, read_stored(row.text(1)?)?))
+impl Attempt {
+    fn take(&mut self, event: Arc<Event>) {
+        let ending = self.ending.as_ref();
+        let is_settled =
+            ending.is_some_and(|it| !it.presumed && (it.kind.is_outcome() || event.presumed));
+        match event.kind {
+            EventType::Started => drop(self.start.get_or_insert(event)),
+            EventType::Resumed => drop(self.ending.take_if(|ending| ending.presumed)),
+            EventType::Queued => {}
+            _ if is_settled => {}
+            _ => self.ending = Some(event),
+        }
+    }
+}
+
+impl Connection {
+    /// The picked events with their slots, in the order of the pick, and without their outputs.
+    async fn picked(
+        &mut self,
+        run: &RunRow,
+        pick: Pick,
+        limit: usize,
+    ) -> Result<Vec<(i64, Logged)>, StoreError> {
+        let pointers = self.pointers(run, pick, limit).await?;
+        let places: Vec<_> = pointers.iter().map(|pointer| pointer.place).collect();
+        let mut found = HashMap::default();
+        let slim = |event: Arc<Event>| match event.has_large_output() {
+            true => Arc::new(event.without_output()),
+            false => event,
+        };
+        let visit = self.visit(&places, |entry| {
+            found.extend(entry.event().map(|event| (entry.position, slim(event))));
+            Ok(())
+        });
+        visit.await?;
+        let pairs =
+            pointers.iter().map(|it| Some((it.slot?, found.remove_entry(&it.place.position)?)));
+        Ok(pairs.flatten().collect())
+    }
+}
+
+impl RunRow {
+    /// When the run's id passed to its present owner, if the grant may not look further back.
+    fn takeover_for(&self, grant: &Grant) -> Option<super::run_row::Takeover> {
+        self.body.takeover.filter(|_| grant.names_an_owner())
+    }
+
+    pub(crate) fn may_have_steps(&self) -> bool {
+        self.body.pointers.in_row().is_none_or(|all| all.iter().any(|it| it.slot > Some(0)))
+    }
+
+    /// False also where only a read could tell.
+    pub(crate) fn is_known_to_have(&self, event: &Event) -> bool {
+        let key = super::ledger::identity_key(event, event.identity());
+        self.body.pointers.in_row().is_some_and(|all| all.iter().any(|it| it.identity_key == key))
+    }
+
+    /// The time from which what is attached to the run's id is for this grant to see.
+    pub(crate) fn owned_since(&self, grant: &Grant) -> i64 {
+        self.takeover_for(grant).map_or(i64::MIN, |takeover| takeover.at)
+    }
 }
 
 impl Store {
-    /// The latest hundred attempts, oldest first.
-    pub(crate) async fn attempts(&self, run: &RunRow) -> Result<Vec<Attempt>, StoreError> {
-        let select = "SELECT pos, body FROM events WHERE run_id = ? AND slot < 0
-            ORDER BY slot, pos LIMIT ?";
-        let select = sql!(select, run.id, MOST_ATTEMPT_EVENTS);
-        let read = |row: &Row| Ok(Arc::new(positioned(row)?.1.without_output()));
-        let mut attempts: Vec<Attempt> = Vec::new();
-        for event in self.read().await?.all(select, read).await? {
-            if attempts.last().is_none_or(|attempt| attempt.number != event.attempt()) {
-                attempts.push(Attempt { number: event.attempt(), ..Attempt::default() });
-            }
-            let Some(attempt) = attempts.last_mut() else { continue };
-            let is_settled = |ending: &Arc<Event>| ending.kind.is_outcome() && !ending.presumed;
-            match event.kind {
-                EventType::Started => drop(attempt.start.get_or_insert(event)),
-                _ if attempt.ending.as_ref().is_some_and(is_settled) => {}
-                _ => attempt.ending = Some(event),
+    /// The latest hundred attempts that the grant covers, oldest first.
+    pub(crate) async fn attempts(
+        &self,
+        run: &RunRow,
+        grant: &Grant,
+    ) -> Result<Vec<Attempt>, StoreError> {
+        let mut connection = self.0.queries.acquire().await?;
+        let events = connection.picked(run, Pick::Slots(i64::MIN, 0), MOST_ATTEMPT_EVENTS).await?;
+        let mut by_number = BTreeMap::<u32, Vec<Arc<Event>>>::new();
+        events
+            .into_iter()
+            .for_each(|(_, (_, event))| by_number.entry(event.attempt()).or_default().push(event));
+        let (mut attempts, mut successor) = (Vec::new(), None);
+        for (number, events) in by_number.into_iter().rev() {
+            let mut attempt = Attempt { number, ..Attempt::default() };
+            let (first, is_covered) =
+                (events.first().cloned(), events.iter().any(|it| grant.covers(it)));
+            events.into_iter().for_each(|event| attempt.take(event));
+            attempt.superseded_by =
+                std::mem::replace(&mut successor, first).filter(|_| attempt.ending.is_none());
+            if is_covered || run.takeover_for(grant).is_none_or(|it| it.attempt.0 <= number) {
+                attempts.push(attempt);
             }
         }
+        attempts.truncate(MOST_ATTEMPTS);
         attempts.reverse();
         Ok(attempts)
     }
 
-    /// The latest step events of the current attempt, with their positions in the log.
-    pub(crate) async fn recent_steps(
-        &self,
-        run: &RunRow,
-    ) -> Result<Vec<(i64, Arc<Event>)>, StoreError> {
-        let attempt = i64::from(run.course.attempt);
-        let select = "SELECT pos, body FROM events WHERE run_id = ? AND slot >= ? AND slot < ?
-            ORDER BY slot DESC LIMIT ?";
-        let select = sql!(select, run.id, attempt << 32, (attempt + 1) << 32, RECENT_STEPS);
-        self.read().await?.all(select, positioned).await
+    /// The latest step events of the current attempt.
+    pub(crate) async fn recent_steps(&self, run: &RunRow) -> Result<Vec<Logged>, StoreError> {
+        let attempt = i64::from(run.course().attempt.0);
+        let pick = Pick::LastSlots(attempt << 32, (attempt + 1) << 32);
+        let steps = self.0.replays.acquire().await?.picked(run, pick, RECENT_STEPS).await?;
+        Ok(steps.into_iter().map(|(_, step)| step).collect())
     }
 
     /// Junctions by attempt and position, each in its latest state.
     pub(crate) async fn junctions(
         &self,
         run: &RunRow,
+        grant: &Grant,
         after: i64,
         limit: usize,
     ) -> Result<Listing<Junction, i64>, StoreError> {
-        let select = "SELECT slot, body FROM events WHERE run_id = ? AND slot > ?
-            ORDER BY slot, pos LIMIT ?";
-        let most_rows = limit * 4 + 4;
-        let select = sql!(select, run.id, after.max(0), most_rows);
-        let events = self.read().await?.all(select, positioned).await?;
+        let (most_rows, pick) =
+            (limit * 4 + 4, Pick::Slots(after.max(0).saturating_add(1), i64::MAX));
+        let events = self.0.queries.acquire().await?.picked(run, pick, most_rows).await?;
         let mut is_cut_short = events.len() == most_rows;
         let (mut items, mut last_slot) = (Vec::<Junction>::new(), after);
-        for (slot, event) in events {
-            let Some(junction) = event.junction() else { continue };
-            let junction = Junction { attempt: event.attempt, ..junction.clone() };
+        for (slot, (_, event)) in events {
+            let is_earlier =
+                run.takeover_for(grant).is_some_and(|it| event.attempt() < it.attempt.0);
+            let Some(junction) = event.junction().filter(|_| !is_earlier || grant.covers(&event))
+            else {
+                last_slot = slot;
+                continue;
+            };
+            let junction = Junction { attempt: Some(event.attempt()), ..junction.clone() };
             let is_same = |known: &&mut Junction| match junction.position {
                 Some(_) => slot == last_slot,
                 None => event.kind != EventType::JunctionStarted && is_open_twin(known, &junction),
@@ -96,8 +169,9 @@ impl Store {
         // A step whose end was lost cannot have outlived its attempt.
         for junction in items.iter_mut().filter(|junction| junction.state == TrainState::InProgress)
         {
-            let is_current = junction.attempt == Some(run.course.attempt);
-            junction.state = if is_current { run.course.phase.state() } else { TrainState::Failed };
+            let is_current = junction.attempt == Some(run.course().attempt.0);
+            junction.state =
+                if is_current { run.course().standing().state } else { TrainState::Failed };
         }
         Ok(Listing { items, next: is_cut_short.then_some(last_slot) })
     }
@@ -106,13 +180,15 @@ impl Store {
     pub(crate) async fn logs(
         &self,
         run: &RunRow,
+        grant: &Grant,
         after: i64,
         limit: usize,
     ) -> Result<Vec<(i64, StoredLine)>, StoreError> {
-        let select =
-            "SELECT id, body FROM logs WHERE external_id = ? AND id > ? ORDER BY id LIMIT ?";
-        let select = sql!(select, &run.external_id, after, limit);
-        self.read().await?.all(select, |row| Ok((row.int(0)?, row.json(1)?))).await
+        let after = after.max(run.takeover_for(grant).map_or(0, |takeover| takeover.log_id));
+        let select = "SELECT id, body FROM logs
+            WHERE external_id = ? AND id > ? AND recorded_at >= ? ORDER BY external_id, id LIMIT ?";
+        let select = sql!(select, &run.external_id, after, run.owned_since(grant), limit);
+        self.0.queries.acquire().await?.all(select, |row| Ok((row.int(0)?, row.json(1)?))).await
     }
 
     pub(crate) async fn manifests(
@@ -127,7 +203,7 @@ impl Store {
         }
         let select = select.with("ORDER BY train LIMIT ?", [(limit + 1).into()]);
         let (mut page, mut bytes) = (Listing { items: Vec::<Manifest>::new(), next: None }, 0);
-        let mut connection = self.read().await?;
+        let mut connection = self.0.queries.acquire().await?;
         let scan = connection.scan(select, |row| {
             if page.items.len() == limit || bytes > PAGE_BYTES {
                 page.next = page.items.last().map(|last| last.train_name.clone());

@@ -1,175 +1,273 @@
 //! A run's row, and how an event changes it.
 
-use std::sync::Arc;
+use serde::{Deserialize, Serialize};
 
 use super::StoreError;
-use super::leases::lease_millis;
-use super::sql::{Param, Row, Sql, sql};
+use super::block::Place;
+use super::pointers::Pointers;
+use super::sql::{Param, Row};
+use super::tags::Marks;
+use super::tallies::{Outcome, Tallies, duration_bin};
 use crate::event::course::{Course, Placement};
-use crate::event::filter::tag_label;
-use crate::event::{Event, EventType, Text};
+use crate::event::cursor::Position;
+use crate::event::{Attempt, Event, EventType, Phase, Text, TrainState};
 
-/// Each bin of durations is 4% wider than the one before.
-const BIN_RATIO: f64 = 1.04;
+const COUNTED_ATTEMPTS: usize = 100;
 
 #[derive(Clone)]
 pub(crate) struct RunRow {
-    pub(crate) id: i64,
+    /// The position of the run's first event.
+    pub(crate) id: Position,
     pub(crate) external_id: Text,
-    pub(crate) train: Text,
+    pub(crate) body: RunBody,
+}
+
+/// All that is known of a run. The other columns only index it. Stored by the order of its fields.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct RunBody {
     pub(crate) course: Course,
-    pub(crate) lease_ms: i64,
-    pub(crate) seen_at: i64,
+    pub(crate) current: CurrentAttempt,
     pub(crate) cancel_requested: bool,
+    pub(crate) last: Position,
+    pub(super) pointers: Pointers,
+    pub(super) marks: Marks,
+    /// The outcomes that the roll-ups count, by attempt.
+    pub(super) counted: Vec<Outcome>,
+    /// Where the run's id last passed to other tags or another train.
+    pub(crate) takeover: Option<Takeover>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Takeover {
+    pub(super) attempt: Attempt,
+    /// The last log line before it.
+    pub(super) log_id: i64,
+    pub(crate) at: i64,
+}
+
+/// Times are by the publisher's clock, in microseconds. Stored by the order of its fields.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct CurrentAttempt {
+    pub(super) opening: Place,
+    pub(super) start: Option<Place>,
+    pub(super) input: Option<Place>,
+    pub(super) progress: Option<Place>,
+    /// The publisher's latest word on the run's state, and a hub's verdict that lies over it.
+    pub(super) change: Option<Place>,
+    pub(super) verdict: Option<Place>,
+    pub(crate) queued_us: Option<i64>,
     pub(crate) started_us: Option<i64>,
-    pub(crate) ended_at: Option<i64>,
-    pub(crate) duration_us: Option<i64>,
-    pub(crate) start_pos: i64,
-    pub(crate) progress_pos: Option<i64>,
-    pub(crate) end_pos: Option<i64>,
-    pub(crate) last_pos: i64,
+    pub(crate) ended_us: Option<i64>,
+}
+
+impl CurrentAttempt {
+    pub(crate) fn duration_us(&self) -> Option<i64> {
+        Some(self.ended_us?.saturating_sub(self.started_us?).max(0))
+    }
+}
+
+/// The columns that an index holds, in two groups: those that seldom change, and those that
+/// change with the run's state.
+#[derive(PartialEq)]
+pub(super) struct Indexed {
+    names: (Text, Option<Text>, bool, bool),
+    state: (i64, i64, Option<i64>, i64),
+}
+
+/// Which columns an update must write. SQLite rewrites every index whose column is named.
+#[derive(Clone, Copy)]
+pub(super) enum Change {
+    Body,
+    State,
+    Everything,
+}
+
+impl Change {
+    pub(super) const ALL: [Self; 3] = [Self::Body, Self::State, Self::Everything];
+
+    pub(super) fn between(before: Option<&Indexed>, after: &Indexed) -> Self {
+        match before {
+            Some(before) if before == after => Self::Body,
+            Some(before) if before.names == after.names => Self::State,
+            _ => Self::Everything,
+        }
+    }
+
+    pub(super) fn on_conflict(self) -> &'static str {
+        match self {
+            Self::Body => "ON CONFLICT (id) DO UPDATE SET body = excluded.body",
+            Self::State => {
+                "ON CONFLICT (id) DO UPDATE SET body = excluded.body, state = excluded.state,
+                 at = excluded.at, duration_us = excluded.duration_us,
+                 duration_bin = excluded.duration_bin, opened_at = excluded.opened_at"
+            }
+            Self::Everything => {
+                "ON CONFLICT (id) DO UPDATE SET body = excluded.body, state = excluded.state,
+                 at = excluded.at, duration_us = excluded.duration_us,
+                 duration_bin = excluded.duration_bin, opened_at = excluded.opened_at,
+                 train = excluded.train, parent = excluded.parent, unlisted = excluded.unlisted,
+                 heeding_id = excluded.heeding_id"
+            }
+        }
+    }
+}
+
+/// `runs.state`
+pub(super) fn state_code(state: TrainState) -> i64 {
+    match state {
+        TrainState::Completed => 0,
+        TrainState::Pending => 1,
+        TrainState::InProgress => 2,
+        TrainState::Cancelled => 3,
+        _ => 4,
+    }
 }
 
 impl RunRow {
-    pub(super) const WIDTH: usize = 14;
-    pub(super) const UPSERT: &str = "INSERT INTO runs (id, external_id, train, course, lease_ms,
-        seen_at, cancel_requested, started_us, ended_at, duration_us, start_pos, progress_pos,
-        end_pos, last_pos, state, parent, unlisted, duration_bin) VALUES";
-    pub(super) const ON_CONFLICT: &str = "ON CONFLICT (id) DO UPDATE SET train = excluded.train,
-        course = excluded.course, lease_ms = excluded.lease_ms, seen_at = excluded.seen_at,
-        cancel_requested = excluded.cancel_requested, started_us = excluded.started_us,
-        ended_at = excluded.ended_at, duration_us = excluded.duration_us,
-        start_pos = excluded.start_pos, progress_pos = excluded.progress_pos,
-        end_pos = excluded.end_pos, last_pos = excluded.last_pos, state = excluded.state,
-        parent = excluded.parent, unlisted = excluded.unlisted,
-        duration_bin = excluded.duration_bin";
-
     /// The columns that [`Self::read`] reads, from a table called `r`.
-    pub(super) fn select() -> Sql {
-        sql!(
-            "SELECT r.id, r.external_id, r.train, r.course, r.lease_ms, r.seen_at,
-             r.cancel_requested, r.started_us, r.ended_at, r.duration_us, r.start_pos,
-             r.progress_pos, r.end_pos, r.last_pos"
-        )
-    }
+    pub(super) const SELECT: &str = "SELECT r.id, r.external_id, r.body";
+    pub(super) const INSERT: &str = "INSERT INTO runs (id, external_id, train, parent, unlisted,
+        heeding_id, state, at, duration_us, duration_bin, opened_at, body)";
 
     pub(super) fn read(row: &Row) -> Result<Self, StoreError> {
-        Ok(Self {
-            id: row.int(0)?,
-            external_id: row.text(1)?.into(),
-            train: row.text(2)?.into(),
-            course: row.json(3)?,
-            lease_ms: row.int(4)?,
-            seen_at: row.int(5)?,
-            cancel_requested: row.flag(6)?,
-            started_us: row.get(7)?,
-            ended_at: row.get(8)?,
-            duration_us: row.get(9)?,
-            start_pos: row.int(10)?,
-            progress_pos: row.get(11)?,
-            end_pos: row.get(12)?,
-            last_pos: row.int(13)?,
-        })
+        let body = postcard::from_bytes(row.bytes(2)?)?;
+        Ok(Self { id: row.position(0)?, external_id: row.text(1)?.into(), body })
     }
 
-    pub(super) fn values(&self) -> Result<[Param; 18], StoreError> {
-        let bin = |micros: i64| (micros.max(1) as f64).log(BIN_RATIO) as i64;
+    pub(crate) fn course(&self) -> &Course {
+        &self.body.course
+    }
+
+    pub(super) fn is_asked_to_stop(&self) -> bool {
+        self.body.cancel_requested && self.course().may_be_alive()
+    }
+
+    pub(super) fn indexed(&self) -> Indexed {
+        let RunBody { course, current, .. } = &self.body;
+        let standing = course.standing();
+        let at = current.ended_us.or(current.started_us).or(current.queued_us);
+        let at = at.map_or(course.opened_at, |micros| micros.div_euclid(1000));
+        let heeds = standing.presumed || self.is_asked_to_stop();
+        Indexed {
+            names: (course.train.clone(), course.parent.clone(), course.unlisted, heeds),
+            state: (state_code(standing.state), at, current.duration_us(), course.opened_at),
+        }
+    }
+
+    pub(super) fn values(&self, indexed: Indexed) -> Result<[Param; 12], StoreError> {
+        let (train, parent, unlisted, heeds) = indexed.names;
+        let (state, at, duration_us, opened_at) = indexed.state;
         Ok([
             self.id.into(),
             (&self.external_id).into(),
-            (&self.train).into(),
-            serde_json::to_string(&self.course)?.into(),
-            self.lease_ms.into(),
-            self.seen_at.into(),
-            self.cancel_requested.into(),
-            self.started_us.into(),
-            self.ended_at.into(),
-            self.duration_us.into(),
-            self.start_pos.into(),
-            self.progress_pos.into(),
-            self.end_pos.into(),
-            self.last_pos.into(),
-            self.course.phase.state().name().into(),
-            self.course.parent.as_deref().into(),
-            self.course.unlisted.into(),
-            self.duration_us.map(bin).into(),
+            Param::Text(Some(train)),
+            Param::Text(parent),
+            unlisted.into(),
+            heeds.then_some(&self.external_id).into(),
+            state.into(),
+            at.into(),
+            duration_us.into(),
+            duration_us.map(duration_bin).into(),
+            opened_at.into(),
+            postcard::to_extend(&self.body, Vec::with_capacity(384))?.into(),
         ])
     }
 
-    pub(super) fn tag_values(&self) -> impl Iterator<Item = [Param; 3]> {
-        let tags = self.course.tags.iter().flat_map(Arc::as_ref);
-        tags.map(|(key, value)| [tag_label(key, value).into(), key.len().into(), self.id.into()])
-    }
-
-    /// The row of a run whose first event this is, before [`Self::note`].
-    pub(super) fn begin(event: &mut Event, position: i64) -> Self {
-        Self {
-            id: position,
-            external_id: event.run.clone(),
-            train: event.train.clone(),
-            course: Course::begin(event),
-            lease_ms: 0,
-            seen_at: 0,
-            cancel_requested: false,
-            started_us: None,
-            ended_at: None,
-            duration_us: None,
-            start_pos: position,
-            progress_pos: None,
-            end_pos: None,
-            last_pos: position,
-        }
-    }
-
-    /// Takes in an event that has been placed, and is now at `position` in the log.
-    pub(super) fn note(&mut self, event: &Event, placement: Placement, position: i64, now: i64) {
-        self.last_pos = position;
-        let at = event.timestamp.micros();
-        let lease_ms = event.lease_seconds.map(lease_millis);
+    /// Takes in an event that its course has placed, and that is now in the log.
+    pub(super) fn note(
+        &mut self,
+        event: &Event,
+        has_input: bool,
+        placement: Placement,
+        place: Place,
+    ) {
+        let RunBody { course, current, last, .. } = &mut self.body;
+        *last = place.position;
         match placement {
-            Placement::Stale => return,
-            Placement::Opens => {
-                // A request to stop outlives a retry, but not an outcome.
-                self.cancel_requested &= self.ended_at.is_none();
-                self.train = event.train.clone();
-                (self.start_pos, self.progress_pos, self.end_pos) = (position, None, None);
-                (self.started_us, self.ended_at, self.duration_us) = (None, None, None);
-                self.lease_ms = 0;
-            }
-            Placement::Continues | Placement::LateStart => {}
-        }
-        self.seen_at = now;
-        match event.kind {
-            EventType::Started => {
-                (self.start_pos, self.started_us) = (position, Some(at));
-                self.lease_ms =
-                    lease_ms.filter(|_| self.end_pos.is_none()).unwrap_or(self.lease_ms);
-                self.duration_us = self.ended_at.map(|ended| (ended * 1000 - at).max(0));
-            }
-            EventType::Progress => self.progress_pos = Some(position),
-            // Whoever makes the next attempt holds the lease only if this says so.
-            EventType::Retrying => {
-                (self.end_pos, self.lease_ms) = (Some(position), lease_ms.unwrap_or(0))
-            }
-            kind if kind.is_outcome() => {
-                (self.end_pos, self.ended_at) = (Some(position), Some(event.timestamp.millis()));
-                self.duration_us = self.started_us.map(|started| (at - started).max(0));
-            }
+            Placement::Stale | Placement::Repeat | Placement::LateOutcome => return,
+            Placement::Opens => *current = CurrentAttempt { opening: place, ..Default::default() },
             _ => {}
         }
-    }
-}
-
-/// See `events.slot` in the schema.
-pub(super) fn slot_of(event: &Event, position: i64) -> Option<i64> {
-    let attempt = i64::from(event.attempt());
-    match event.kind {
-        EventType::Progress => None,
-        kind if kind.is_step() => {
-            let given = event.junction().and_then(|junction| junction.position);
-            // Steps without a position keep the order in which they came.
-            Some(attempt << 32 | given.map_or(1 << 31 | position & 0x7fff_ffff, i64::from))
+        let at = event.timestamp.micros();
+        match event.kind {
+            EventType::Queued => current.queued_us = Some(at),
+            EventType::Started => (current.start, current.started_us) = (Some(place), Some(at)),
+            EventType::Progress => current.progress = Some(place),
+            _ => {}
         }
-        _ => Some(-attempt),
+        if has_input && (event.kind == EventType::Started || current.input.is_none()) {
+            current.input = Some(place);
+        }
+        if !event.kind.changes_state() || placement == Placement::LateStart {
+            return;
+        }
+        let is_revival = event.kind == EventType::Resumed && event.phase != Phase::Running;
+        current.verdict = event.presumed.then_some(place);
+        if !event.presumed && !is_revival {
+            current.change = Some(place);
+        }
+        current.ended_us = (course.standing().phase == Phase::Ended).then_some(at);
+    }
+
+    /// Counts the run among the open ones, if it is open.
+    pub(super) fn count_if_open(&self, tallies: &mut Tallies, by: i64) {
+        let (course, standing) = (self.course(), self.course().standing());
+        if course.attempt >= Attempt::FIRST && standing.phase != Phase::Ended {
+            tallies.count_open(&course.train, course.unlisted, standing.state, by);
+        }
+    }
+
+    /// Has the roll-ups count the current attempt as it stands.
+    pub(super) fn recount(&mut self, tallies: &mut Tallies) {
+        let RunBody { course, current, .. } = &self.body;
+        let outcome = current.ended_us.map(|ended| Outcome {
+            attempt: course.attempt,
+            state: course.standing().state,
+            at: ended.div_euclid(1000),
+            duration_us: current.duration_us(),
+            train: None,
+            unlisted: course.unlisted,
+        });
+        self.count(course.attempt, outcome, tallies);
+    }
+
+    /// Counts an earlier attempt's true ending, in place of a verdict if it had one.
+    pub(super) fn count_late(&mut self, ending: &Event, tallies: &mut Tallies) {
+        let attempt = Attempt(ending.attempt());
+        let outcome = ending.kind.is_outcome().then(|| Outcome {
+            attempt,
+            state: ending.kind.state(),
+            at: ending.timestamp.millis(),
+            duration_us: None,
+            train: Some(ending.train.clone()),
+            unlisted: ending.unlisted,
+        });
+        self.count(attempt, outcome, tallies);
+    }
+
+    fn count(&mut self, attempt: Attempt, outcome: Option<Outcome>, tallies: &mut Tallies) {
+        let RunBody { course, counted, .. } = &mut self.body;
+        let index = counted.partition_point(|it| it.attempt < attempt);
+        let known = counted.get(index).filter(|it| it.attempt == attempt);
+        if known == outcome.as_ref() {
+            return;
+        }
+        if known.is_some() {
+            tallies.count_outcome(&course.train, &counted.remove(index), -1);
+        }
+        if let Some(outcome) = outcome {
+            tallies.count_outcome(&course.train, &outcome, 1);
+            counted.insert(index, outcome);
+        }
+        if counted.len() > COUNTED_ATTEMPTS {
+            counted.remove(0);
+        }
+    }
+
+    /// Takes all that the run has added out of the roll-ups.
+    #[cfg(feature = "hub")]
+    pub(super) fn uncount(&self, tallies: &mut Tallies) {
+        self.count_if_open(tallies, -1);
+        self.body.counted.iter().for_each(|it| tallies.count_outcome(&self.course().train, it, -1));
     }
 }

@@ -1,26 +1,47 @@
 //! One SQL text for both databases. Values only ever travel as parameters.
 
 use std::fmt::Write;
-use std::time::Duration;
 
-use futures_util::TryStreamExt;
-use sqlx::pool::PoolConnection;
 use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::sqlite::{SqliteArguments, SqliteRow};
-use sqlx::{Arguments, AssertSqlSafe, PgPool, Postgres, Row as _, Sqlite, SqlitePool};
+use sqlx::{Arguments, Postgres, Row as _, Sqlite};
 
 use super::StoreError;
 use crate::event::Text;
+use crate::event::cursor::Position;
 
-const DEADLINE: Duration = Duration::from_secs(6);
-/// The most rows in one statement. Batches are cut into powers of two, so that only a few
+/// The most rows in one of SQLite's statements. Batches are cut into powers of two, so that only a few
 /// statements are ever prepared.
 const MOST_ROWS: usize = 256;
+/// The longest array for PostgreSQL, where one statement serves every length.
+const MOST_ELEMENTS: usize = 8192;
 
 #[derive(Clone)]
 pub(super) enum Param {
     Int(Option<i64>),
     Text(Option<Text>),
+    Bytes(Vec<u8>),
+    /// Of values of one kind. Only PostgreSQL takes it.
+    Array(Vec<Param>),
+}
+
+impl Param {
+    #[cfg(feature = "hub")]
+    pub(super) fn size(&self) -> usize {
+        self.text().map_or(0, str::len) + self.bytes().len()
+    }
+
+    fn int(&self) -> Option<i64> {
+        if let Self::Int(value) = self { *value } else { None }
+    }
+
+    fn text(&self) -> Option<&str> {
+        if let Self::Text(value) = self { value.as_deref() } else { None }
+    }
+
+    fn bytes(&self) -> &[u8] {
+        if let Self::Bytes(value) = self { value } else { &[] }
+    }
 }
 
 macro_rules! param_from {
@@ -42,6 +63,9 @@ param_from! {
     Option<&str> => |value| Self::Text(value.map(Into::into));
     String => |value| Self::Text(Some(value.into()));
     &Text => |value| Self::Text(Some(value.clone()));
+    Option<&Text> => |value| Self::Text(value.cloned());
+    Position => |value| Self::Int(Some(value.0));
+    Vec<u8> => |value| Self::Bytes(value);
 }
 
 /// `sql!("… ? … ?", a, b)`
@@ -56,6 +80,12 @@ pub(super) use sql;
 pub(super) struct Sql {
     text: String,
     params: Vec<Param>,
+}
+
+impl From<&'static str> for Sql {
+    fn from(text: &'static str) -> Self {
+        sql!(text)
+    }
 }
 
 impl Sql {
@@ -90,19 +120,20 @@ impl Sql {
     }
 
     /// The statements `head (row), (row), … tail` that cover all the rows.
-    pub(super) fn for_rows<const N: usize>(
-        head: &'static str,
-        rows: Vec<[Param; N]>,
+    pub(super) fn for_rows(
+        head: impl Into<Self>,
+        rows: Vec<impl IntoIterator<Item = Param>>,
         tail: &'static str,
     ) -> impl Iterator<Item = Self> {
-        let mut rows = rows.into_iter();
+        let (head, mut rows) = (head.into(), rows.into_iter());
         std::iter::from_fn(move || {
             let count = 1 << rows.len().min(MOST_ROWS).checked_ilog2()?;
-            let mut sql = sql!(head);
+            let mut sql = head.clone();
             for (index, row) in rows.by_ref().take(count).enumerate() {
                 sql.text.push_str(if index > 0 { "," } else { "" });
-                sql.placeholders(N);
+                let before = sql.params.len();
                 sql.params.extend(row);
+                sql.placeholders(sql.params.len() - before);
             }
             Some(sql.with(tail, []))
         })
@@ -114,21 +145,74 @@ impl Sql {
         values.chunks(MOST_ROWS).map(statement).collect()
     }
 
-    fn arguments<A: Arguments>(params: Vec<Param>) -> Result<A, sqlx::Error>
-    where
-        for<'q> Option<i64>: sqlx::Encode<'q, A::Database> + sqlx::Type<A::Database>,
-        for<'q> Option<Text>: sqlx::Encode<'q, A::Database> + sqlx::Type<A::Database>,
-    {
-        let mut arguments = A::default();
-        arguments.reserve(params.len(), 0);
-        for param in params {
+    /// Like [`Self::for_rows`], for PostgreSQL alone, which takes each column as one array.
+    pub(super) fn for_arrays(
+        head: &Self,
+        rows: Vec<impl IntoIterator<Item = Param>>,
+        tail: &'static str,
+    ) -> Vec<Self> {
+        let (mut rows, mut statements) = (rows.into_iter(), Vec::new());
+        while rows.len() > 0 {
+            statements.push(head.clone().unnest(rows.by_ref().take(MOST_ELEMENTS)).with(tail, []));
+        }
+        statements
+    }
+
+    fn unnest(mut self, rows: impl Iterator<Item = impl IntoIterator<Item = Param>>) -> Self {
+        let mut columns: Vec<Vec<Param>> = Vec::new();
+        for (index, value) in rows.flat_map(|row| row.into_iter().enumerate()) {
+            match columns.get_mut(index) {
+                Some(column) => column.push(value),
+                None => columns.push(vec![value]),
+            }
+        }
+        self.text.push_str("SELECT * FROM unnest");
+        self.placeholders(columns.len());
+        self.params.extend(columns.into_iter().map(Param::Array));
+        self
+    }
+
+    /// The statements `head = ANY(values) tail`, for PostgreSQL alone.
+    pub(super) fn for_any(head: &Self, values: &[Param], tail: &Self) -> Vec<Self> {
+        let any = |chunk: &[Param]| sql!("= ANY(?)", Param::Array(chunk.to_vec()));
+        let statement = |chunk| head.clone().then(any(chunk)).then(tail.clone());
+        values.chunks(MOST_ELEMENTS).map(statement).collect()
+    }
+
+    pub(super) fn for_sqlite(self) -> Result<(String, SqliteArguments), sqlx::Error> {
+        let mut arguments = SqliteArguments::default();
+        arguments.reserve(self.params.len(), 0);
+        for param in self.params {
             match param {
                 Param::Int(value) => arguments.add(value),
                 Param::Text(value) => arguments.add(value),
+                Param::Bytes(value) => arguments.add(value),
+                Param::Array(_) => Err("SQLite has no arrays".into()),
             }
             .map_err(sqlx::Error::Encode)?;
         }
-        Ok(arguments)
+        Ok((self.text, arguments))
+    }
+
+    pub(super) fn for_postgres(&self) -> Result<(String, PgArguments), sqlx::Error> {
+        fn each<'a, T>(values: &'a [Param], get: impl Fn(&'a Param) -> T) -> Vec<T> {
+            values.iter().map(get).collect()
+        }
+        let mut arguments = PgArguments::default();
+        for param in &self.params {
+            match param {
+                Param::Int(value) => arguments.add(value),
+                Param::Text(_) => arguments.add(param.text()),
+                Param::Bytes(value) => arguments.add(value),
+                Param::Array(values) => match values.first() {
+                    Some(Param::Text(_)) => arguments.add(each(values, Param::text)),
+                    Some(Param::Bytes(_)) => arguments.add(each(values, Param::bytes)),
+                    _ => arguments.add(each(values, Param::int)),
+                },
+            }
+            .map_err(sqlx::Error::Encode)?;
+        }
+        Ok((numbered(&self.text), arguments))
     }
 }
 
@@ -171,160 +255,18 @@ impl Row {
         self.get(column)
     }
 
+    pub(super) fn position(&self, column: usize) -> Result<Position, StoreError> {
+        self.int(column).map(Position)
+    }
+
+    pub(super) fn bytes(&self, column: usize) -> Result<&[u8], StoreError> {
+        self.get(column)
+    }
+
     pub(super) fn json<T: serde::de::DeserializeOwned>(
         &self,
         column: usize,
     ) -> Result<T, StoreError> {
         Ok(serde_json::from_str(self.text(column)?)?)
-    }
-}
-
-#[derive(Clone)]
-pub(super) enum Pool {
-    Sqlite(SqlitePool),
-    Postgres(PgPool),
-}
-
-impl Pool {
-    pub(super) async fn acquire(&self) -> Result<Connection, StoreError> {
-        let inner = match self {
-            Self::Sqlite(pool) => Pooled::Sqlite(pool.acquire().await?),
-            Self::Postgres(pool) => Pooled::Postgres(pool.acquire().await?),
-        };
-        Ok(Connection { inner, is_busy: false, is_in_transaction: false })
-    }
-
-    pub(super) async fn close(&self) {
-        match self {
-            Self::Sqlite(pool) => pool.close().await,
-            Self::Postgres(pool) => pool.close().await,
-        }
-    }
-}
-
-enum Pooled {
-    Sqlite(PoolConnection<Sqlite>),
-    Postgres(PoolConnection<Postgres>),
-}
-
-/// One that is dropped in mid-statement or mid-transaction is closed, which rolls back. Handed
-/// back, it would keep its lock or wait for a frozen server with no deadline.
-pub(super) struct Connection {
-    inner: Pooled,
-    is_busy: bool,
-    pub(super) is_in_transaction: bool,
-}
-
-impl Connection {
-    pub(super) fn is_postgres(&self) -> bool {
-        matches!(self.inner, Pooled::Postgres(_))
-    }
-
-    /// The database's clock, in milliseconds. Hosts that share a record need not agree on theirs.
-    pub(super) fn now(&self) -> Sql {
-        match self.is_postgres() {
-            true => sql!("CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)"),
-            false => sql!("CAST(unixepoch('subsec') * 1000 AS INTEGER)"),
-        }
-    }
-
-    /// Gives rows to `each` for as long as it returns true.
-    pub(super) async fn scan(
-        &mut self,
-        sql: Sql,
-        mut each: impl FnMut(Row) -> Result<bool, StoreError> + Send,
-    ) -> Result<(), StoreError> {
-        self.is_busy = true;
-        let scan = async {
-            match &mut self.inner {
-                Pooled::Sqlite(connection) => {
-                    let arguments = Sql::arguments::<SqliteArguments>(sql.params)?;
-                    let query = sqlx::query_with(AssertSqlSafe(sql.text), arguments);
-                    let mut rows = query.fetch(&mut **connection);
-                    while let Some(row) = rows.try_next().await?
-                        && each(Row::Sqlite(row))?
-                    {}
-                }
-                Pooled::Postgres(connection) => {
-                    let arguments = Sql::arguments::<PgArguments>(sql.params)?;
-                    let query = sqlx::query_with(AssertSqlSafe(numbered(&sql.text)), arguments);
-                    let mut rows = query.fetch(&mut **connection);
-                    while let Some(row) = rows.try_next().await?
-                        && each(Row::Postgres(row))?
-                    {}
-                }
-            }
-            Ok::<_, StoreError>(())
-        };
-        let silent = |_| StoreError::Unavailable(format!("no answer within {DEADLINE:?}"));
-        tokio::time::timeout(DEADLINE, scan).await.map_err(silent)??;
-        self.is_busy = false;
-        Ok(())
-    }
-
-    pub(super) async fn all<T: Send>(
-        &mut self,
-        sql: Sql,
-        mut read: impl FnMut(&Row) -> Result<T, StoreError> + Send,
-    ) -> Result<Vec<T>, StoreError> {
-        let mut all = Vec::new();
-        self.scan(sql, |row| read(&row).map(|item| all.push(item)).map(|()| true)).await?;
-        Ok(all)
-    }
-
-    /// For a statement that gives one row at most.
-    pub(super) async fn first<T: Send>(
-        &mut self,
-        sql: Sql,
-        read: impl FnMut(&Row) -> Result<T, StoreError> + Send,
-    ) -> Result<Option<T>, StoreError> {
-        Ok(self.all(sql, read).await?.pop())
-    }
-
-    pub(super) async fn execute(&mut self, sql: Sql) -> Result<(), StoreError> {
-        self.scan(sql, |_| Ok(true)).await
-    }
-
-    pub(super) async fn execute_all(
-        &mut self,
-        statements: impl IntoIterator<Item = Sql, IntoIter: Send> + Send,
-    ) -> Result<(), StoreError> {
-        for statement in statements {
-            self.execute(statement).await?;
-        }
-        Ok(())
-    }
-
-    /// Runs several statements, with no deadline: a migration takes as long as it takes.
-    pub(super) async fn script(&mut self, text: &'static str) -> Result<(), StoreError> {
-        use sqlx::Executor;
-        Ok(match &mut self.inner {
-            Pooled::Sqlite(connection) => connection.execute(sqlx::raw_sql(text)).await.map(|_| ()),
-            Pooled::Postgres(connection) => {
-                connection.execute(sqlx::raw_sql(text)).await.map(|_| ())
-            }
-        }?)
-    }
-
-    pub(super) async fn begin(&mut self) -> Result<(), StoreError> {
-        self.is_in_transaction = true;
-        self.execute(sql!(if self.is_postgres() { "BEGIN" } else { "BEGIN IMMEDIATE" })).await
-    }
-
-    pub(super) async fn end(&mut self, statement: &'static str) -> Result<(), StoreError> {
-        self.execute(sql!(statement)).await?;
-        self.is_in_transaction = false;
-        Ok(())
-    }
-}
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        if self.is_busy || self.is_in_transaction {
-            match &mut self.inner {
-                Pooled::Sqlite(connection) => connection.close_on_drop(),
-                Pooled::Postgres(connection) => connection.close_on_drop(),
-            }
-        }
     }
 }

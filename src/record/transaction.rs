@@ -2,32 +2,48 @@
 
 use std::sync::Arc;
 
-use super::log::{Entry, Page};
-use super::sql::{Connection, Param, Sql, sql};
+use super::block::{Blocks, Kind, Place, Stored};
+use super::connection::Connection;
+use super::sql::{Param, Row, sql};
 use super::{SCHEMA_VERSION, Store, StoreError};
 use crate::event::Event;
-use crate::event::cursor::Cursor;
+use crate::event::cursor::{Content, Cursor, Entry, Gap, Page, Position, Recorded};
+use crate::event::read::Identity;
 
 pub(super) const WAKE_CHANNEL: &str = "trackside_log";
+/// Roughly what a row and its index entries take, apart from its text.
+pub(super) const ROW_BYTES: usize = 120;
 
 /// Dropping it rolls it back.
 pub(crate) struct Transaction {
     pub(super) connection: Connection,
     /// The database's clock, in milliseconds.
     pub(crate) now: i64,
-    pub(super) log_head: i64,
-    store: Store,
-    stamp: i64,
+    pub(super) meta: Meta,
+    /// Random, and part of the cursors that this commit makes.
+    pub(super) stamp: i64,
+    pub(super) store: Store,
     page: Page,
-    rows: Vec<[Param; 9]>,
+    blocks: Blocks,
+    gaps: Vec<[Param; 2]>,
 }
 
-/// Where a run's event is filed.
+/// The columns of `meta` that any write may change. The schema explains them.
+pub(super) struct Meta {
+    pub(super) log_head: i64,
+    pub(super) written: i64,
+    pub(super) runs_stamp: i64,
+    pub(super) bus_writer: i64,
+    pub(super) bus_writer_until: i64,
+}
+
+/// How an event is filed.
+#[derive(Clone, Copy)]
 pub(super) struct Filing {
-    pub(super) run_id: i64,
-    pub(super) identity_key: i64,
-    pub(super) slot: Option<i64>,
+    pub(super) run: Option<Position>,
+    pub(super) identity: Identity,
     pub(super) is_news: bool,
+    pub(super) is_direct: bool,
 }
 
 pub(super) fn random_stamp() -> i64 {
@@ -41,68 +57,121 @@ pub(super) fn too_new(version: i64) -> String {
     )
 }
 
+fn read_meta(row: &Row) -> Result<(Cursor, Meta, i64), StoreError> {
+    if row.int(1)? > SCHEMA_VERSION {
+        return Err(StoreError::Unavailable(too_new(row.int(0)?)));
+    }
+    let meta = Meta {
+        log_head: row.int(4)?,
+        written: row.int(5)?,
+        runs_stamp: row.int(6)?,
+        bus_writer: row.int(7)?,
+        bus_writer_until: row.int(8)?,
+    };
+    Ok((Cursor { position: row.position(2)?, stamp: row.int(3)? }, meta, row.int(9)?))
+}
+
 impl Store {
     pub(crate) async fn begin(&self) -> Result<Transaction, StoreError> {
-        let mut connection = self.writes.acquire().await?;
+        let mut connection = self.0.writes.acquire().await?;
         connection.begin().await?;
-        let lock = sql!("SELECT version, oldest_user, head, head_stamp, log_head,")
+        let columns = "SELECT version, oldest_user, head, head_stamp, log_head, written,
+            runs_stamp, bus_writer, bus_writer_until,";
+        let lock = sql!(columns)
             .then(connection.now())
             .with(if connection.is_postgres() { "FROM meta FOR UPDATE" } else { "FROM meta" }, []);
-        let meta = connection.first(lock, |row| {
-            let head = Cursor { position: row.int(2)?, stamp: row.int(3)? };
-            Ok((row.int(0)?, row.int(1)?, head, row.int(4)?, row.int(5)?))
-        });
         let no_schema = || StoreError::Unavailable("start a hub on this database first".into());
-        let (version, oldest_user, head, log_head, now) = meta.await?.ok_or_else(no_schema)?;
-        if oldest_user > SCHEMA_VERSION {
-            return Err(StoreError::Unavailable(too_new(version)));
-        }
-        let page = Page { after: head, entries: Vec::new() };
-        let (store, stamp) = (self.clone(), random_stamp());
-        Ok(Transaction { connection, now, log_head, store, stamp, page, rows: Vec::new() })
+        let (head, meta, now) = connection.first(lock, read_meta).await?.ok_or_else(no_schema)?;
+        Ok(Transaction {
+            connection,
+            now,
+            meta,
+            stamp: random_stamp(),
+            store: self.clone(),
+            page: Page::empty(head),
+            blocks: Blocks::default(),
+            gaps: Vec::new(),
+        })
     }
 }
 
 impl Transaction {
     pub(crate) fn head(&self) -> Cursor {
-        self.page.end()
+        self.page.end
     }
 
-    pub(super) fn append(&mut self, mut event: Event, filing: Option<Filing>) -> Entry {
-        let cursor = Cursor { position: self.head().position + 1, stamp: self.stamp };
-        let (input, filing) = (event.input.take(), filing.as_ref());
-        let is_news = filing.is_none_or(|filing| filing.is_news);
-        self.rows.push([
-            cursor.position.into(),
-            cursor.stamp.into(),
-            self.now.into(),
-            filing.map(|filing| filing.run_id).into(),
-            filing.map(|filing| filing.identity_key).into(),
-            filing.and_then(|filing| filing.slot).into(),
-            is_news.into(),
-            event.to_json().into(),
-            input.as_ref().map(|input| input.get()).into(),
-        ]);
-        let entry = Entry { cursor, is_news, event: Arc::new(event) };
-        self.page.entries.push(entry.clone());
-        entry
+    /// Counts towards `record.max_size`.
+    pub(super) fn count_bytes(&mut self, bytes: usize) {
+        self.meta.written += bytes as i64;
+    }
+
+    fn push(&mut self, entry: Stored<'_>, content: Content) -> Place {
+        self.page.push(Entry { cursor: entry.cursor(), content });
+        self.blocks.push(&entry)
+    }
+
+    fn next<'a>(&self, kind: Kind, body: &'a str) -> Stored<'a> {
+        let position = self.head().position.next();
+        Stored { position, stamp: self.stamp, run: None, kind, body, input: None }
+    }
+
+    pub(super) fn append(&mut self, mut event: Event, filing: Filing) -> (Place, Recorded) {
+        let Filing { run, identity, is_news, is_direct } = filing;
+        let input = event.input.take();
+        let body = event.to_json();
+        let entry = self.next(Kind::Event { is_news, is_direct }, &body);
+        let entry = Stored { run, input: input.as_ref().map(|input| input.get()), ..entry };
+        let recorded = Recorded { event: Arc::new(event), identity, is_news, is_direct };
+        (self.push(entry, Content::Event(recorded.clone())), recorded)
+    }
+
+    pub(super) fn append_gap(&mut self, gap: Gap) -> Result<(), StoreError> {
+        let body = serde_json::to_string(&gap)?;
+        let entry = self.next(Kind::Gap { may_hide_outcomes: gap.may_hide_outcomes }, &body);
+        let place = self.push(entry, Content::Gap(gap));
+        self.gaps.push([place.position.into(), place.block().into()]);
+        Ok(())
+    }
+
+    #[cfg(feature = "hub")]
+    pub(super) fn append_erasure(&mut self) {
+        self.push(self.next(Kind::Erasure, ""), Content::Erasure);
     }
 
     pub(crate) async fn commit(mut self) -> Result<(), StoreError> {
-        let head = self.head();
-        let insert = "INSERT INTO events
-            (pos, stamp, recorded_at, run_id, identity_key, slot, is_news, body, input) VALUES";
-        self.connection.execute_all(Sql::for_rows(insert, self.rows, "")).await?;
-        let advance = "UPDATE meta SET head = ?, head_stamp = ?, log_head = ?";
-        let mut advance = sql!(advance, head.position, head.stamp, self.log_head);
-        if self.connection.is_postgres() && !self.page.entries.is_empty() {
+        let mut blocks = Vec::new();
+        for block in std::mem::take(&mut self.blocks).0 {
+            let packed = block.pack();
+            self.count_bytes(packed.len() + ROW_BYTES);
+            blocks.push([
+                block.key.into(),
+                self.now.into(),
+                self.meta.written.into(),
+                packed.into(),
+            ]);
+        }
+        let Self { mut connection, meta, page, gaps, store, .. } = self;
+        connection.execute_with_rows(Blocks::INSERT, blocks, "").await?;
+        connection.execute_with_rows("INSERT INTO gaps (pos, block)", gaps, "").await?;
+        let mut advance = sql!(
+            "UPDATE meta SET head = ?, head_stamp = ?, log_head = ?, written = ?, runs_stamp = ?,
+             bus_writer = ?, bus_writer_until = ?",
+            page.end.position,
+            page.end.stamp,
+            meta.log_head,
+            meta.written,
+            meta.runs_stamp,
+            meta.bus_writer,
+            meta.bus_writer_until,
+        );
+        if connection.is_postgres() && !page.entries.is_empty() {
             advance = advance.with("RETURNING pg_notify(?, '')", [WAKE_CHANNEL.into()]);
         }
-        self.connection.execute(advance).await?;
-        self.connection.end("COMMIT").await?;
-        if !self.page.entries.is_empty() {
+        connection.execute(advance).await?;
+        connection.end("COMMIT").await?;
+        if !page.entries.is_empty() {
             // A worker has no follower.
-            let _ = self.store.appended.send(Arc::new(self.page));
+            let _ = store.0.appended.send(Arc::new(page));
         }
         Ok(())
     }

@@ -4,34 +4,49 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::leases::renew_leases;
-use super::ledger::Ledger;
-use super::log::Entry;
-use super::sql::{Param, Sql, sql};
-use super::{Store, StoreError, Transaction};
-use crate::event::course::Course;
-use crate::event::cursor::Cursor;
+use super::heartbeats::Heartbeat;
+use super::ledger::{Ledger, Origin};
+use super::sql::{Param, Row, sql};
+use super::transaction::ROW_BYTES;
+use super::{Store, StoreError};
+use crate::event::course::{Course, Placement};
+use crate::event::cursor::{Cursor, Gap, Recorded};
 use crate::event::grant::Grant;
-use crate::event::read::Identity;
+use crate::event::read::{Identity, UNDATED_WINDOW_MS};
 use crate::event::{Event, LogLevel, LogLine, Manifest, Message, Text, Timestamp};
+
+/// How long a hub stays the one that writes what the bus brings, after its last commit of that.
+const CLAIM_MS: i64 = 1000;
 
 /// Messages that are recorded together or not at all.
 #[derive(Clone, Copy)]
 pub(super) struct Submission<'a> {
     pub(super) messages: &'a [Message],
-    /// Of a publisher that awaits an answer. What the bus or a run brings has none.
-    pub(super) grant: Option<&'a Grant>,
+    pub(super) source: Source<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    /// Runs in this process, and whatever else no other hub is going to write.
+    Own,
+    /// The bus, as heard by the hub with this number. Unless they are overdue, the messages are
+    /// left to another hub that is writing the same.
+    Bus { hub: i64, is_overdue: bool },
+    /// A publisher that awaits an answer.
+    Request(&'a Grant),
 }
 
 #[derive(Default)]
 pub(crate) struct Accepted {
     /// The events that were not recorded before.
-    pub(crate) entries: Vec<Entry>,
+    pub(crate) recorded: Vec<Recorded>,
     pub(crate) cursor: Cursor,
-    /// The open runs that a heartbeat named, and that its sender may speak for.
-    pub(crate) renewed: Vec<Text>,
+    /// As far as their sender may speak for their runs.
+    pub(crate) heartbeats: Vec<Heartbeat>,
     /// The runs that were named and are asked to stop.
     pub(crate) cancel: Vec<Text>,
+    /// Another hub writes what the bus brings.
+    pub(super) is_left_to_another: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -53,138 +68,185 @@ pub(crate) struct StoredLine {
     pub(crate) message: Text,
 }
 
-/// The run that a message is about, and what makes it the same as another.
-fn identify(message: &Message) -> Option<(&Text, Identity)> {
+/// What makes a message the same as another.
+pub(super) fn identify(message: &Message) -> Option<Identity> {
     match message {
-        Message::Event(event) => Some((&event.run, Identity::of(&event.run, &event.id))),
-        Message::Log(line) => Some((&line.run, Identity::of(&line.run, &line.id))),
+        Message::Event(event) => Some(event.identity()),
+        Message::Log(line) => Some(Identity::of(&line.run, &line.id)),
         _ => None,
     }
 }
 
 impl Store {
+    /// Writes all but the heartbeats.
     pub(super) async fn write(
         &self,
         submissions: &[Submission<'_>],
-        default_lease_ms: i64,
+        gaps: &[Gap],
     ) -> Result<Vec<Result<Accepted, Refusal>>, StoreError> {
-        let messages: Vec<_> = submissions.iter().flat_map(|each| each.messages).collect();
-        let identities: Vec<_> = messages.iter().map(|message| identify(message)).collect();
-        let mut batch = Batch::load(self.begin().await?, &messages, &identities).await?;
-        let (mut results, mut identities) = (Vec::new(), &identities[..]);
-        for submission in submissions {
-            let own;
-            (own, identities) = identities.split_at(submission.messages.len());
-            results.push(batch.take(submission, own));
+        if let Some(reserve) = self.0.writes.server().reserve().filter(|it| it.is_given_up()) {
+            reserve.set_aside().await?;
         }
-        batch.save().await?;
-        for (submission, result) in submissions.iter().zip(&mut results) {
-            if let Ok(accepted) = result {
-                renew_leases(&mut batch.tx, submission, default_lease_ms, accepted).await?;
-            }
+        let identities: Vec<Vec<_>> =
+            submissions.iter().map(|it| it.messages.iter().map(identify).collect()).collect();
+        let mut batch = Batch::new(Ledger::new(self.begin().await?));
+        let claims: Vec<_> = submissions.iter().map(|it| batch.claims(it)).collect();
+        let all = || submissions.iter().zip(&identities).zip(claims.iter().copied());
+        let is_taken = |it: &Submission<'_>, is_claimed| {
+            is_claimed || matches!(it.source, Source::Bus { is_overdue: true, .. })
+        };
+        let mut messages = Vec::new();
+        for ((submission, identities), _) in
+            all().filter(|((it, _), is_claimed)| is_taken(it, *is_claimed))
+        {
+            messages.extend(submission.messages.iter().zip(identities.iter().copied()));
         }
-        batch.tx.commit().await?;
-        Ok(results)
+        batch.load(&messages).await?;
+        gaps.iter().try_for_each(|gap| batch.ledger.tx.append_gap(*gap))?;
+        let mut results = Vec::new();
+        for ((submission, identities), is_claimed) in all() {
+            let result = match is_taken(submission, is_claimed) {
+                true => batch.take(submission, identities),
+                false => Ok(Accepted::default()),
+            };
+            results.push(result.map(|it| Accepted { is_left_to_another: !is_claimed, ..it }));
+        }
+        batch.commit().await.map(|()| results)
+    }
+
+    /// When each of these log lines was last recorded.
+    pub(super) async fn find_lines(
+        &self,
+        keys: Vec<Param>,
+    ) -> Result<HashMap<i64, i64>, StoreError> {
+        find_lines(&mut self.read().await?, keys).await
     }
 }
 
+async fn find_lines(
+    connection: &mut super::Connection,
+    keys: Vec<Param>,
+) -> Result<HashMap<i64, i64>, StoreError> {
+    let select = sql!("SELECT identity_key, recorded_at FROM logs WHERE identity_key");
+    let read = |row: &Row| Ok((row.int(0)?, row.int(1)?));
+    let mut found = connection.all_among(select, keys, sql!(""), read).await?;
+    found.sort_unstable();
+    Ok(found.into_iter().collect())
+}
+
 struct Batch {
-    tx: Transaction,
     ledger: Ledger,
+    /// When each log line was last recorded.
+    seen_lines: HashMap<i64, i64>,
     lines: Vec<[Param; 5]>,
     manifests: HashMap<Text, Arc<Manifest>>,
 }
 
 impl Batch {
-    async fn load(
-        mut tx: Transaction,
-        messages: &[&Message],
-        identities: &[Option<(&Text, Identity)>],
-    ) -> Result<Self, StoreError> {
-        let mut ledger = Ledger::default();
-        let runs = identities.iter().flatten().map(|(run, _)| *run).collect();
-        ledger.load_runs(&mut tx, runs).await?;
-        let (mut events, mut lines) = (Vec::new(), Vec::new());
-        for (message, identity) in messages.iter().zip(identities) {
-            match message {
-                Message::Log(_) => lines.extend(identity.map(|(_, it)| Param::from(it.key))),
-                _ => events.extend(*identity),
+    fn new(ledger: Ledger) -> Self {
+        Self {
+            ledger,
+            seen_lines: HashMap::default(),
+            lines: Vec::new(),
+            manifests: HashMap::default(),
+        }
+    }
+
+    /// Whether the submission is this hub's to write.
+    fn claims(&mut self, submission: &Submission<'_>) -> bool {
+        let Source::Bus { hub, .. } = submission.source else { return true };
+        if submission.messages.is_empty() {
+            return true;
+        }
+        let (now, meta) = (self.ledger.tx.now, &mut self.ledger.tx.meta);
+        // A claim that ends too far ahead was made under a wrong clock.
+        let is_claimed = (now..=now + CLAIM_MS).contains(&meta.bus_writer_until);
+        if is_claimed && meta.bus_writer != hub {
+            return false;
+        }
+        (meta.bus_writer, meta.bus_writer_until) = (hub, now + CLAIM_MS);
+        true
+    }
+
+    async fn load(&mut self, messages: &[(&Message, Option<Identity>)]) -> Result<(), StoreError> {
+        let (mut runs, mut events, mut lines) = (Vec::new(), Vec::new(), Vec::new());
+        for (message, identity) in messages {
+            match (message, *identity) {
+                (Message::Event(event), Some(identity)) => {
+                    runs.push(&event.run);
+                    events.push((&**event, identity));
+                }
+                (Message::Log(line), Some(identity)) => {
+                    runs.push(&line.run);
+                    lines.push(identity.key.into());
+                }
+                _ => {}
             }
         }
-        ledger.load_events(&mut tx, events).await?;
-        let select = sql!("SELECT identity_key, recorded_at FROM logs WHERE identity_key IN");
-        for sql in Sql::for_lists(select, lines, sql!("")) {
-            ledger.seen.load(&mut tx, sql).await?;
-        }
-        Ok(Self { tx, ledger, lines: Vec::new(), manifests: HashMap::default() })
+        self.ledger.load(runs).await?;
+        self.ledger.load_identities(events.into_iter()).await?;
+        self.seen_lines = find_lines(&mut self.ledger.tx.connection, lines).await?;
+        Ok(())
     }
 
     fn take(
         &mut self,
         submission: &Submission<'_>,
-        identities: &[Option<(&Text, Identity)>],
+        identities: &[Option<Identity>],
     ) -> Result<Accepted, Refusal> {
-        if let Some(grant) = submission.grant.filter(|grant| grant.is_narrowed()) {
-            self.check(submission.messages, grant).map_err(Refusal::Forbidden)?;
-        }
-        let (mut accepted, is_owed) = (Accepted::default(), submission.grant.is_some());
+        let origin = match submission.source {
+            Source::Request(grant) => {
+                self.check(submission.messages, grant).map_err(Refusal::Forbidden)?;
+                Origin::Direct
+            }
+            Source::Own | Source::Bus { .. } => Origin::Broadcast,
+        };
+        let mut cancel = Vec::new();
         for (message, identity) in submission.messages.iter().zip(identities) {
             match (message, *identity) {
-                (Message::Event(event), Some((run, identity))) => {
-                    let event = Event::clone(event);
-                    accepted.entries.extend(self.ledger.record(
-                        &mut self.tx,
-                        event,
-                        identity,
-                        is_owed,
-                    ));
-                    let row =
-                        self.ledger.runs.get(run).filter(|row| row.course.phase.may_be_alive());
-                    accepted
-                        .cancel
-                        .extend(row.filter(|row| row.cancel_requested).map(|_| run.clone()));
+                (Message::Event(event), Some(identity)) => {
+                    self.ledger.record(event, identity, origin);
+                    let row = self.ledger.run(&event.run).filter(|row| row.is_asked_to_stop());
+                    cancel.extend(row.map(|_| event.run.clone()));
                 }
-                (Message::Log(line), Some((_, identity))) => self.take_line(line, identity)?,
+                (Message::Log(line), Some(identity)) => self.take_line(line, identity)?,
                 (Message::Manifest(manifest), _) => {
                     self.manifests.insert(manifest.train_name.clone(), manifest.clone());
                 }
                 _ => {}
             }
         }
-        accepted.cursor = self.tx.head();
-        Ok(accepted)
+        let recorded = std::mem::take(&mut self.ledger.recorded);
+        Ok(Accepted { recorded, cursor: self.ledger.tx.head(), cancel, ..Accepted::default() })
     }
 
     /// Plays the messages on copies of their runs. A run must be the token's both before and
     /// after each, so that it can be neither taken over nor given away.
     fn check(&self, messages: &[Message], grant: &Grant) -> Result<(), String> {
-        let mut copies: HashMap<Text, (Text, Course)> = HashMap::default();
-        for message in messages {
-            let current = |run: &Text| {
-                let stored =
-                    || self.ledger.runs.get(run).map(|r| (r.train.clone(), r.course.clone()));
-                copies.get(run).cloned().or_else(stored)
-            };
-            let covers = |run: &Text, (train, course): &(Text, Course)| {
-                grant.covers_run(run, train, course.tags.as_ref())
-            };
-            let refused =
-                |run: &Text| format!("the token does not allow publishing to the run {run:?}");
+        let mut copies: HashMap<Text, Course> = HashMap::default();
+        let covers = |run: &Text, it: &Course| grant.covers_run(run, &it.train, it.tags.as_ref());
+        let refused =
+            |run: &Text| format!("the token does not allow publishing to the run {run:?}");
+        for message in messages.iter().filter(|_| grant.is_narrowed()) {
+            let current =
+                |run: &Text| copies.get(run).or_else(|| self.ledger.run(run).map(|it| it.course()));
             match message {
                 Message::Event(event) => {
                     let (before, mut event) = (current(&event.run), Event::clone(event));
-                    let was_covered = before.as_ref().is_none_or(|run| covers(&event.run, run));
-                    let course = match before {
-                        Some((_, mut course)) => (course.place(&mut event), course).1,
-                        None => Course::begin(&mut event),
-                    };
-                    if !was_covered || !grant.covers(&event) {
+                    let was_covered = before.is_none_or(|course| covers(&event.run, course));
+                    let mut course = before.cloned().unwrap_or_default();
+                    let is_repeat =
+                        course.place(&mut event, self.ledger.tx.now) == Placement::Repeat;
+                    if !was_covered
+                        || !covers(&event.run, &course)
+                        || !is_repeat && !grant.covers(&event)
+                    {
                         return Err(refused(&event.run));
                     }
-                    copies.insert(event.run, (event.train, course));
+                    copies.insert(event.run, course);
                 }
                 Message::Log(line)
-                    if !current(&line.run).is_some_and(|run| covers(&line.run, &run)) =>
+                    if !current(&line.run).is_some_and(|it| covers(&line.run, it)) =>
                 {
                     return Err(refused(&line.run));
                 }
@@ -199,38 +261,37 @@ impl Batch {
     }
 
     fn take_line(&mut self, line: &LogLine, identity: Identity) -> Result<(), StoreError> {
-        let now = self.tx.now;
-        if self.ledger.seen.is_new(identity, now) {
-            self.ledger.seen.insert(identity, now);
-            self.tx.log_head += 1;
-            let LogLine { timestamp, level, target, message, run, .. } = line.clone();
-            let body = serde_json::to_string(&StoredLine { timestamp, level, target, message })?;
-            let id = self.tx.log_head;
-            self.lines.push([
-                id.into(),
-                (&run).into(),
-                identity.key.into(),
-                now.into(),
-                body.into(),
-            ]);
+        let now = self.ledger.tx.now;
+        let is_repeat = |at: &i64| !identity.undated || now - at <= UNDATED_WINDOW_MS;
+        if self.seen_lines.get(&identity.key).is_some_and(is_repeat) {
+            return Ok(());
         }
+        self.seen_lines.insert(identity.key, now);
+        self.ledger.see_life(&line.run, None);
+        let LogLine { timestamp, level, target, message, run, .. } = line.clone();
+        let body = serde_json::to_string(&StoredLine { timestamp, level, target, message })?;
+        let tx = &mut self.ledger.tx;
+        tx.meta.log_head += 1;
+        tx.count_bytes(body.len() + 2 * (run.len() + ROW_BYTES));
+        let id = tx.meta.log_head;
+        self.lines.push([id.into(), (&run).into(), identity.key.into(), now.into(), body.into()]);
         Ok(())
     }
 
-    async fn save(&mut self) -> Result<(), StoreError> {
-        self.ledger.save(&mut self.tx).await?;
-        let manifests = self
-            .manifests
-            .iter()
-            .map(|(train, manifest)| Ok([train.into(), serde_json::to_string(manifest)?.into()]));
-        let statements = Sql::for_rows(
-            "INSERT INTO manifests (train, body) VALUES",
-            manifests.collect::<Result<_, StoreError>>()?,
+    async fn commit(mut self) -> Result<(), StoreError> {
+        let manifests = self.manifests.iter().map(|(train, manifest)| {
+            Ok([Param::from(train), serde_json::to_string(manifest)?.into()])
+        });
+        let manifests = manifests.collect::<Result<_, StoreError>>()?;
+        let (connection, or_update) = (
+            &mut self.ledger.tx.connection,
             "ON CONFLICT (train) DO UPDATE SET body = excluded.body",
         );
-        let insert = "INSERT INTO logs (id, external_id, identity_key, recorded_at, body) VALUES";
-        let statements =
-            statements.chain(Sql::for_rows(insert, std::mem::take(&mut self.lines), ""));
-        self.tx.connection.execute_all(statements).await
+        connection
+            .execute_with_rows("INSERT INTO manifests (train, body)", manifests, or_update)
+            .await?;
+        let insert = "INSERT INTO logs (id, external_id, identity_key, recorded_at, body)";
+        connection.execute_with_rows(insert, self.lines, "").await?;
+        self.ledger.commit().await.map(drop)
     }
 }

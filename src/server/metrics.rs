@@ -161,8 +161,11 @@ impl Exposition {
             "Outcomes that the bus lost and the record supplied.",
             status.repaired,
         );
-        let lost =
-            [("WorkerLost", status.lost_runs - status.stale_runs), ("Stale", status.stale_runs)];
+        let lost = [
+            ("WorkerLost", status.lost_runs - status.stale_runs - status.lost_outcomes),
+            ("Stale", status.stale_runs),
+            ("OutcomeLost", status.lost_outcomes),
+        ];
         self.by("reason", "runs_lost_total", "Runs that this hub failed for their silence.", lost);
         self.queues(&status.queues);
         self.latency(fanout);

@@ -15,6 +15,7 @@ mod routes;
 mod signalr;
 mod sse;
 mod upgrade;
+mod views;
 mod ws;
 
 use std::sync::Arc;
@@ -28,8 +29,10 @@ pub(crate) use graphql::GraphQlLimits;
 
 use self::access::Access;
 use self::problem::Problem;
+use crate::event::grant::Grant;
 use crate::federation::Federation;
 use crate::hub::Core;
+use crate::query::Queries;
 
 pub(crate) struct App {
     pub(crate) core: Arc<Core>,
@@ -43,6 +46,10 @@ pub(crate) struct App {
 type Shared = axum::extract::State<Arc<App>>;
 
 impl App {
+    fn queries<'a>(&'a self, grant: &'a Grant) -> Queries<'a> {
+        Queries { store: &self.core.store, limits: &self.core.options.reading, grant }
+    }
+
     pub(crate) fn new(
         core: Arc<Core>,
         federation: Arc<Federation>,
@@ -77,7 +84,11 @@ impl App {
             .method_not_allowed_fallback(wrong_method)
             .layer(axum::middleware::from_fn(sse::refuse_for_now))
             // It mirrors any origin, since the layer below has refused the foreign ones.
-            .layer(CorsLayer::very_permissive().max_age(Duration::from_secs(600)))
+            .layer(
+                CorsLayer::very_permissive()
+                    .expose_headers([query::IGNORED, axum::http::header::RETRY_AFTER])
+                    .max_age(Duration::from_secs(600)),
+            )
             .layer(axum::middleware::from_fn_with_state(self.clone(), access::site::check))
             .layer(axum::middleware::from_fn(problem::in_the_route_s_format))
             .with_state(self.clone())

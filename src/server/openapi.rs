@@ -44,7 +44,13 @@ fn names(_: &mut SchemaGenerator) -> Schema {
 
 const RUN: Parameter = Parameter("run", names, "A run's `externalId`");
 const TRAIN: Parameter = Parameter("train", names, "A train's name");
-const TAG: Parameter = Parameter("tag", names, "A tag, as `KEY:VALUE`");
+pub(super) const TAG: Parameter = Parameter(
+    "tag",
+    names,
+    "A tag, as `KEY:VALUE`. With `tag.KEY=VALUE` in its place, different keys must all match",
+);
+pub(super) const CHILDREN: Parameter =
+    Parameter("children", bool::json_schema, "Also asks all of the run's open descendants");
 const OUTPUT: Parameter = Parameter("output", bool::json_schema, "`false` leaves outputs out");
 pub(super) const AFTER: Parameter =
     Parameter("after", String::json_schema, "Where the page before ended");
@@ -73,6 +79,22 @@ pub(super) const RUN_FILTERS: &[Parameter] = &[
     Parameter("state", <Vec<TrainState>>::json_schema, "A run's state"),
     Parameter("parent", names, "The parent's `externalId`"),
     Parameter("search", String::json_schema, "Part of the run's id or train, in any case"),
+    Parameter(
+        "since",
+        String::json_schema,
+        "Runs that ended, or are open and began, at or after this time, or this span back from now",
+    ),
+    Parameter("until", String::json_schema, "The same, before this time or span"),
+    Parameter(
+        "min_duration",
+        String::json_schema,
+        "Runs that took at least this long, such as `30s`",
+    ),
+    Parameter(
+        "sort",
+        |_| json_schema!({ "enum": ["duration"] }),
+        "The runs that have a duration, longest first",
+    ),
     OUTPUT,
 ];
 pub(super) const STATISTICS: &[Parameter] = &[

@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::query::QueryError;
 use crate::record::{Refusal, StoreError};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -45,12 +46,22 @@ impl Problem {
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
         match error {
-            StoreError::Unavailable(why) => {
+            StoreError::Unavailable(why) | StoreError::Full(why) => {
                 Self::unavailable(format!("the record cannot be used now; try again ({why})"))
             }
             StoreError::Data(why) => {
                 Self::new(StatusCode::UNPROCESSABLE_ENTITY, format!("the record refused it: {why}"))
             }
+        }
+    }
+}
+
+impl From<QueryError> for Problem {
+    fn from(error: QueryError) -> Self {
+        match error {
+            QueryError::Invalid(why) => Self::bad_request(why),
+            QueryError::NoSuchRun => Self::not_found(error),
+            QueryError::Store(error) => error.into(),
         }
     }
 }

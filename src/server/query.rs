@@ -1,21 +1,21 @@
 //! A request's query and path, and the subscription that a query describes.
 
-use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::str::FromStr;
+use std::sync::Arc;
 
-use axum::extract::{FromRequestParts, Path};
-use axum::http::Uri;
+use axum::extract::{FromRequestParts, Path, Request, State};
 use axum::http::request::Parts;
+use axum::http::{HeaderName, Uri};
+use axum::middleware::Next;
+use axum::response::Response;
 
 use super::Problem;
-use crate::event::Text;
+use super::openapi::{FEED, FILTERS, MANUAL};
 use crate::event::filter::Filter;
 use crate::event::read::ReadLimits;
 use crate::fanout::Wanted;
-
-/// The most values of one key.
-const MOST_ALTERNATIVES: usize = 1000;
+use crate::query::{Paging, Tagged, names};
 
 const SLIPS: [(&str, &str); 10] = [
     ("externalId", "run"),
@@ -33,6 +33,13 @@ const SLIPS: [(&str, &str); 10] = [
 /// Keys may repeat.
 #[derive(Default)]
 pub(super) struct Query(pub(super) Vec<(String, String)>);
+
+/// What a key begins with that names a tag.
+pub(super) const TAG_PREFIX: &str = "tag.";
+/// Keys that any route takes, and those that SignalR's clients add.
+const ALWAYS_KNOWN: [&str; 4] = ["access_token", "id", "negotiateVersion", "_"];
+const MOST_IGNORED: usize = 16;
+const MOST_IGNORED_BYTES: usize = 64;
 
 impl<S: Sync> FromRequestParts<S> for Query {
     type Rejection = std::convert::Infallible;
@@ -84,31 +91,37 @@ impl Query {
         })
     }
 
-    pub(super) fn limit(&self, usual: usize, most: usize) -> Result<usize, Problem> {
-        let within = |text: &str| text.parse().ok().filter(|limit| (1..=most).contains(limit));
-        let limit =
-            self.parsed("limit", |text| within(text).ok_or(format!("it must be from 1 to {most}")));
-        Ok(limit?.unwrap_or(usual))
+    pub(super) fn values(&self, key: &str) -> Vec<String> {
+        self.all(key).map(Into::into).collect()
     }
 
-    pub(super) fn names(&self, key: &str, limits: &ReadLimits) -> Result<BTreeSet<Text>, Problem> {
-        if self.all(key).count() > MOST_ALTERNATIVES {
-            return Err(Problem::bad_request(format!(
-                "`{key}` has over {MOST_ALTERNATIVES} values"
-            )));
-        }
-        let checked = |name: &str| limits.check_name(key, name).map(|()| name.into());
-        self.all(key).map(checked).collect::<Result<_, _>>().map_err(Problem::bad_request)
+    pub(super) fn paging(&self) -> Paging {
+        // What is no number is refused as out of range.
+        let limit = self.last("limit").map(|text| text.parse().unwrap_or(0));
+        Paging { after: self.last("after").map(Into::into), limit }
     }
 
-    pub(super) fn tags(&self, limits: &ReadLimits) -> Result<BTreeSet<Text>, Problem> {
-        if self.all("tag").any(|tag| !tag.contains(':')) {
-            return Err(Problem::bad_request("`tag` must be KEY:VALUE"));
-        }
-        self.names(
-            "tag",
-            &ReadLimits { name: limits.name.saturating_mul(2).saturating_add(1), ..*limits },
-        )
+    pub(super) fn tags(&self) -> Tagged {
+        let pair = |(key, value): &(String, String)| {
+            Some((key.strip_prefix(TAG_PREFIX)?.into(), value.clone()))
+        };
+        Tagged { any: self.values("tag"), pairs: self.0.iter().filter_map(pair).collect() }
+    }
+
+    /// The first few keys that are not among `known`, each once, and cut short if it is long.
+    pub(super) fn ignored<'a>(&self, known: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
+        let is_known = |key: &&str| {
+            let key = if key.starts_with(TAG_PREFIX) { "tag" } else { key };
+            ALWAYS_KNOWN.contains(&key) || known.clone().any(|it| it == key)
+        };
+        let keys = self
+            .0
+            .iter()
+            .map(|(key, _)| key.as_str())
+            .filter(|key| !key.is_empty() && !is_known(key));
+        let keys: indexmap::IndexSet<_> =
+            keys.map(|key| &key[..key.floor_char_boundary(MOST_IGNORED_BYTES)]).collect();
+        keys.into_iter().take(MOST_IGNORED).map(Into::into).collect()
     }
 
     /// A key that is ignored would widen the answer to everything, so the likely slips are refused.
@@ -123,11 +136,11 @@ impl Query {
         self.refuse_slips()?;
         let types: Result<_, _> = self.all("type").map(crate::event::named).collect();
         let filter = Filter {
-            runs: self.names("run", limits)?,
-            trains: self.names("train", limits)?,
+            runs: names("run", &self.values("run"), limits)?,
+            trains: names("train", &self.values("train"), limits)?,
             types: types.map_err(|error| Problem::bad_request(format!("`type`: {error}")))?,
-            tags: self.tags(limits)?,
-            repos: self.names("repo", limits)?,
+            tags: self.tags().checked(limits)?,
+            repos: names("repo", &self.values("repo"), limits)?,
             metadata_id: None,
         };
         Ok(Wanted {
@@ -135,8 +148,29 @@ impl Query {
             snapshot: self.flag("snapshot")?.unwrap_or(false),
             after: self.one("after")?,
             output: self.flag("output")?.unwrap_or(true),
+            ignored: self.ignored(FILTERS.iter().chain(FEED).chain([&MANUAL]).map(|it| it.0)),
         })
     }
+}
+
+pub(super) const IGNORED: HeaderName = HeaderName::from_static("trackside-ignored");
+
+/// Says in a header which keys of the query the route does not know.
+pub(super) async fn name_ignored_keys(
+    State(known): State<Arc<[&'static str]>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let ignored =
+        request.uri().query().map(|_| Query::of(request.uri()).ignored(known.iter().copied()));
+    let mut response = next.run(request).await;
+    let encoded =
+        |key: &String| url::form_urlencoded::byte_serialize(key.as_bytes()).collect::<String>();
+    let ignored: Vec<_> = ignored.iter().flatten().map(encoded).collect();
+    if let Some(value) = ignored.join(", ").parse().ok().filter(|_| !ignored.is_empty()) {
+        response.headers_mut().insert(IGNORED, value);
+    }
+    response
 }
 
 /// The last parameter in a route's path, decoded. A program that mounts the hub may add others.

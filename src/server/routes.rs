@@ -10,13 +10,15 @@ use schemars::JsonSchema;
 
 use super::access::{self, Need};
 use super::openapi::{self, Content, Parameter};
-use super::rest::{events, hub, runs, trains, views};
-use super::{App, assets, graphql, metrics, signalr, sse, ws};
+use super::rest::{events, hub, runs, trains};
+use super::{App, assets, graphql, metrics, query, signalr, sse, views, ws};
 use crate::event::grant::Scope;
 
 pub(super) const SUBSCRIBE: Need = Need::Scope(Scope::Subscribe);
 pub(super) const PUBLISH: Need = Need::Scope(Scope::Publish);
 const OPERATE: Need = Need::Scope(Scope::Operate);
+const CANCEL: Need = Need::Scope(Scope::Cancel);
+const ADMIN: Need = Need::Scope(Scope::Admin);
 const OPERATE_ALL: Need = Need::Unnarrowed(Scope::Operate);
 
 pub(super) struct Route {
@@ -57,7 +59,14 @@ pub(super) fn route<T: 'static>(
 
 impl Route {
     pub(super) fn guarded(self, app: &Arc<App>) -> MethodRouter<Arc<App>> {
-        self.handler.route_layer(axum::middleware::from_fn_with_state(
+        let known: Arc<[_]> = self.parameters.iter().map(|parameter| parameter.0).collect();
+        let handler = match self.path.starts_with("/v1/") || known.contains(&"after") {
+            true => self
+                .handler
+                .route_layer(axum::middleware::from_fn_with_state(known, query::name_ignored_keys)),
+            false => self.handler,
+        };
+        handler.route_layer(axum::middleware::from_fn_with_state(
             (app.clone(), self.need),
             access::guard,
         ))
@@ -94,7 +103,7 @@ pub(super) fn all() -> Vec<Route> {
 
 #[rustfmt::skip]
 fn record() -> Vec<Route> {
-    use openapi::{AFTER, FEED, FILTERS, RUN_FILTERS, STATISTICS, limit};
+    use openapi::{AFTER, CHILDREN, FEED, FILTERS, RUN_FILTERS, STATISTICS, TAG, limit};
     vec![
         route("POST /v1/events", PUBLISH, events::publish, "Records and broadcasts one event, an array or JSON Lines: all or nothing")
             .takes(Content::json::<events::Batch>()).gives::<events::Receipt>(),
@@ -108,8 +117,14 @@ fn record() -> Vec<Route> {
             .query(&[AFTER, limit::<1000>()]).gives::<runs::JunctionPage>(),
         route("GET /v1/runs/{externalId}/logs", OPERATE, runs::logs, "A run's log lines")
             .query(&[AFTER, limit::<1000>()]).gives::<runs::LogPage>(),
-        route("POST /v1/runs/{externalId}/cancel", OPERATE, runs::cancel, "Asks the worker to stop; 409 if the run has ended")
-            .status(202),
+        route("POST /v1/runs/{externalId}/cancel", CANCEL, runs::cancel, "Asks the worker to stop; 409 if the run has ended")
+            .query(&[CHILDREN]).status(202),
+        route("GET /v1/runs/{externalId}/files/{*path}", SUBSCRIBE, runs::file, "A file that the run has attached, by its path in its repository")
+            .gives_as(Content::text("*/*")),
+        route("DELETE /v1/runs/{externalId}", ADMIN, runs::erase_one, "Erases a run, with its events and log lines")
+            .gives::<runs::Erased>(),
+        route("DELETE /v1/runs", ADMIN, runs::erase_tagged, "Erases the runs with the tags that are given")
+            .query(&[TAG]).gives::<runs::Erased>(),
         route("GET /v1/manifests", SUBSCRIBE, trains::manifests, "What workers have declared about their trains")
             .query(&[AFTER, limit::<500>()]).gives::<trains::ManifestPage>(),
         route("GET /v1/trains", SUBSCRIBE, trains::statistics, "Counts and duration percentiles for each train")

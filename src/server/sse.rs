@@ -55,7 +55,11 @@ impl Form for Stream {
     }
 
     fn notice(&self, notice: Notice, _: Option<&str>) -> Option<String> {
-        let cursor = if let Notice::Cursor { cursor } = notice { Some(cursor) } else { None };
+        let cursor = match notice {
+            Notice::Cursor { cursor } => Some(cursor),
+            Notice::Gap { cursor, .. } => cursor,
+            _ => None,
+        };
         Some(message(cursor, &notice.to_json()))
     }
 }

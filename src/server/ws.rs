@@ -172,7 +172,7 @@ fn as_query(keys: &serde_json::Map<String, serde_json::Value>) -> Result<Query, 
     const KEYS: [&str; 8] = ["run", "train", "types", "tag", "repo", "snapshot", "after", "output"];
     let mut query = Query::default();
     for (key, value) in keys.iter().filter(|(_, value)| !value.is_null()) {
-        if !KEYS.contains(&key.as_str()) {
+        if !KEYS.contains(&key.as_str()) && !key.starts_with(super::query::TAG_PREFIX) {
             return Err(Problem::bad_request(format!(
                 "unknown key {key:?}; use {}",
                 KEYS.join(", ")

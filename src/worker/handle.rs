@@ -1,9 +1,11 @@
 //! An open run. It gives exactly one outcome: the one it is told, or `Dropped`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 
+use super::wait::seconds;
 use super::{Failure, Run};
 use crate::event::{Event, EventType, FailureInfo, Json, Message};
 
@@ -39,15 +41,25 @@ impl RunHandle {
             let mut counters = self.run.0.counters.lock();
             counters.attempt = counters.attempt.saturating_add(1);
             // Tells this attempt from every other with the run's id, in any process.
-            counters.metadata_id = fastrand::i64(1..1 << 53);
+            counters.metadata_id = Some(fastrand::i64(1..1 << 53));
             (counters.junctions, counters.interrupted) = (0, None);
             let mut event = self.run.event(&mut counters, EventType::Started);
             event.lease_seconds = Some(self.run.0.host.lease.as_secs_f64());
+            event.redeliver_seconds = self.run.0.redelivery.map(seconds);
             event.input.clone_from(&self.input);
             Arc::new(event)
         };
         self.run.announce(&started).await;
         self.run.0.hooks.run(&started).await;
+    }
+
+    pub(super) async fn resume_attempt(&self) {
+        let resumed = {
+            let mut counters = self.run.0.counters.lock();
+            counters.attempt = counters.attempt.saturating_add(1);
+            Arc::new(self.run.resumed(&mut counters))
+        };
+        self.run.announce(&resumed).await;
     }
 
     /// Reports a failed attempt, and keeps the lease for the next.
@@ -85,10 +97,30 @@ impl RunHandle {
     /// elsewhere. Start the next one with the same id and a higher [`attempt`](super::RunBuilder::attempt).
     ///
     /// The run has no lease meanwhile. If the pause is longer than the hub's `runs.stale_after`,
-    /// it is presumed `Stale` until the next attempt starts.
+    /// use [`Self::will_retry_after`].
     pub async fn will_retry(self, failure: impl Into<Failure>) {
         let failure = failure.into().info();
         self.end(EventType::Retrying, None, Some(failure)).await;
+    }
+
+    /// Like [`Self::will_retry`], and says how long the pause will be.
+    pub async fn will_retry_after(self, failure: impl Into<Failure>, pause: Duration) {
+        let event = self.last_event(EventType::Retrying, None, Some(failure.into().info()));
+        self.finish(event.map(|it| {
+            Arc::new(Event { wait_seconds: Some(seconds(pause)), ..Arc::unwrap_or_clone(it) })
+        }))
+        .await;
+    }
+
+    /// Leaves the run `Waiting` with no worker, for children, a timer or a person. Any process
+    /// can take it up again with [`resume`](super::RunBuilder::resume).
+    pub async fn suspend(self, reason: impl AsRef<str>, up_to: Duration) {
+        let waiting = {
+            let mut counters = self.run.0.counters.lock();
+            counters.has_ended = true;
+            Arc::new(self.run.waiting(&mut counters, reason.as_ref(), up_to))
+        };
+        self.run.announce(&waiting).await;
     }
 
     /// Returns whether the outcome was `Cancelled`.
@@ -112,7 +144,12 @@ impl RunHandle {
     }
 
     async fn end(self, kind: EventType, output: Option<Json>, failure: Option<FailureInfo>) {
-        let Some(event) = self.last_event(kind, output, failure) else { return };
+        let event = self.last_event(kind, output, failure);
+        self.finish(event).await;
+    }
+
+    async fn finish(self, event: Option<Arc<Event>>) {
+        let Some(event) = event else { return };
         let mut hooks = OutcomeHooks { run: &self.run, event: Some(event.clone()) };
         self.run.announce(&event).await;
         if let Some(task) = hooks.spawn() {
@@ -234,6 +271,11 @@ impl BlockingRunHandle {
     /// See [`RunHandle::will_retry`].
     pub fn will_retry(self, failure: impl Into<Failure>) {
         self.runtime().block_on(self.0.will_retry(failure));
+    }
+
+    /// See [`RunHandle::will_retry_after`].
+    pub fn will_retry_after(self, failure: impl Into<Failure>, pause: Duration) {
+        self.runtime().block_on(self.0.will_retry_after(failure, pause));
     }
 }
 

@@ -11,7 +11,7 @@ use crate::event::{Event, EventType, Junction, Message, Text, Timestamp};
 pub(super) struct OpenJunction<'a> {
     run: &'a Run,
     name: Text,
-    position: u32,
+    position: Option<u32>,
     started_at: Timestamp,
     has_ended: bool,
 }
@@ -19,8 +19,9 @@ pub(super) struct OpenJunction<'a> {
 impl<'a> OpenJunction<'a> {
     pub(super) fn begin(run: &'a Run, name: &str) -> (Self, Arc<Event>) {
         let mut counters = run.0.counters.lock();
-        let position = counters.junctions;
-        counters.junctions = position.saturating_add(1);
+        // How many steps came before is not known in an attempt that another handle began.
+        let position = counters.metadata_id.map(|_| counters.junctions);
+        counters.junctions = counters.junctions.saturating_add(1);
         // The job has got over whatever cut an earlier junction short.
         counters.interrupted = None;
         let (name, started_at) = (valid_name(name), Timestamp::now());
@@ -59,7 +60,7 @@ impl<'a> OpenJunction<'a> {
         let mut event = self.run.event(counters, kind);
         let ended_at = (kind != EventType::JunctionStarted).then_some(event.timestamp);
         event.junction = Some(Box::new(Junction {
-            position: Some(self.position),
+            position: self.position,
             kind: Some(JUNCTION_KIND.clone()),
             name: self.name.clone(),
             state: kind.step_state(),

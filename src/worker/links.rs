@@ -10,10 +10,10 @@ use crate::bus::receiver::{Inbox, Receiver};
 use crate::bus::sender::{Route, Sender};
 use crate::bus::{Destination, Topic};
 use crate::event::read::ReadLimits;
-use crate::event::{Event, InstanceId, Message, Text};
+use crate::event::{Event, InstanceId, Message, Text, Timestamp};
 use crate::hook::{Outlet, Receipt};
 #[cfg(feature = "record")]
-use crate::record::{Store, Writer};
+use crate::record::{self, Store, Writer};
 
 pub(super) struct Links {
     sender: Option<Arc<Sender>>,
@@ -41,7 +41,8 @@ impl Links {
             sender
         });
         if let Some(transport) = transport {
-            let inbox = Arc::new(Cancellations(cancellations.clone()));
+            let inbox =
+                Arc::new(Control { cancellations: cancellations.clone(), sender: sender.clone() });
             let limits = ReadLimits::DEFAULT;
             let receiver = Receiver { own, limits, reception: Arc::default(), inbox };
             tokio::spawn(receiver.run(transport, Topic::Control));
@@ -50,8 +51,7 @@ impl Links {
             sender,
             #[cfg(feature = "record")]
             writer: setup.database.as_deref().map(Store::for_worker).transpose()?.map(|store| {
-                let writer =
-                    Writer::new(store, setup.queue, setup.lease_in_force(), cancellations.clone());
+                let writer = Writer::new(store, setup.queue, false, cancellations.clone());
                 tokio::spawn(writer.clone().run());
                 writer
             }),
@@ -103,7 +103,7 @@ impl Outlet for Links {
     fn send(&self, message: Message) {
         #[cfg(feature = "record")]
         if let Some(writer) = &self.writer {
-            writer.submit(message.clone());
+            writer.submit(message.clone(), record::Route::Own);
             if !message.is_worth_broadcasting_once_recorded() {
                 return;
             }
@@ -131,15 +131,21 @@ impl Outlet for Links {
     }
 }
 
-struct Cancellations(broadcast::Sender<Text>);
+/// What hubs ask of a worker.
+struct Control {
+    cancellations: broadcast::Sender<Text>,
+    sender: Option<Arc<Sender>>,
+}
 
-impl Inbox for Cancellations {
-    fn message(&self, message: Message) {
-        if let Message::CancelRequested(run) = message {
-            let _ = self.0.send(run);
+impl Inbox for Control {
+    fn message(&self, message: Message, _from: Option<&str>) {
+        match message {
+            Message::CancelRequested(run) => drop(self.cancellations.send(run)),
+            Message::OutcomesRequested => self.sender.iter().for_each(|it| it.resend_outcomes()),
+            _ => {}
         }
     }
 
     /// A hub repeats a cancellation whenever a heartbeat names the run.
-    fn gap(&self) {}
+    fn gap(&self, _since: Timestamp) {}
 }

@@ -9,6 +9,7 @@ mod links;
 mod log_layer;
 mod plan;
 mod run;
+mod wait;
 
 use std::sync::Arc;
 use std::time::Duration;

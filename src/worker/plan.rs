@@ -12,9 +12,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::host::Host;
 use super::run::{Counters, Shared};
+use super::wait::seconds;
 use super::{BlockingRunHandle, Failure, Run, RunError, RunHandle};
 use crate::event::read::{ReadLimits, is_traceparent};
-use crate::event::{FailureInfo, Json, Text};
+use crate::event::{Event, EventType, FailureInfo, Json, Text};
 use crate::hook::panic_message;
 
 /// How often a job that returns an error is tried again. A panic is never retried.
@@ -50,6 +51,7 @@ pub struct RunBuilder {
     parent: Option<Text>,
     traceparent: Option<Text>,
     cancellation: Option<CancellationToken>,
+    redelivery: Option<Duration>,
 }
 
 impl RunBuilder {
@@ -64,6 +66,7 @@ impl RunBuilder {
             parent: None,
             traceparent: None,
             cancellation: None,
+            redelivery: None,
         }
     }
 
@@ -105,8 +108,50 @@ impl RunBuilder {
         Self { traceparent: header.map(Into::into).or(self.traceparent), ..self }
     }
 
+    /// Says that the job's queue hands it to another worker within this time if this one dies.
+    /// A lost worker then leaves the run `Retrying`, and fails it only if no other comes.
+    pub fn redelivered_within(self, time: Duration) -> Self {
+        Self { redelivery: Some(time), ..self }
+    }
+
+    /// Reports the run as `Queued`, and returns its id. Whoever takes the job starts it with that
+    /// [`id`](Self::id). It is given up once `up_to` and the hub's `runs.stale_after` have passed.
+    pub async fn queued(self, up_to: Duration) -> Result<String, RunError> {
+        let (run, input) = self.build()?;
+        let queued = {
+            let mut counters = run.0.counters.lock();
+            counters.attempt += 1;
+            // The worker that takes the job counts its own events from 1.
+            Event {
+                input,
+                seq: None,
+                wait_seconds: Some(seconds(up_to)),
+                ..run.event(&mut counters, EventType::Queued)
+            }
+        };
+        run.announce(&Arc::new(queued)).await;
+        Ok(run.id().into())
+    }
+
     /// Starts the run, and leaves its ending to the caller.
     pub async fn start(self) -> Result<RunHandle, RunError> {
+        let handle = self.build().map(|(run, input)| RunHandle::open(run, input))?;
+        handle.begin_attempt().await;
+        Ok(handle)
+    }
+
+    /// Takes up the run with this [`id`](Self::id) and [`attempt`](Self::attempt), which was
+    /// [suspended](RunHandle::suspend), and leaves its ending to the caller.
+    pub async fn resume(self) -> Result<RunHandle, RunError> {
+        if self.id.is_none() {
+            return Err(RunError::Invalid("`resume` needs the run's id".into()));
+        }
+        let handle = self.build().map(|(run, input)| RunHandle::open(run, input))?;
+        handle.resume_attempt().await;
+        Ok(handle)
+    }
+
+    fn build(self) -> Result<(Run, Option<Json>), RunError> {
         let id = self.id.unwrap_or_else(|| uuid::Uuid::new_v4().simple().to_string().into());
         let limits = ReadLimits::DEFAULT;
         limits
@@ -120,15 +165,14 @@ impl RunBuilder {
             parent: self.parent,
             traceparent: self.traceparent,
             unlisted: self.host.unlisted.contains(&*self.train),
+            redelivery: self.redelivery,
             hooks: self.host.hooks_for(&self.train),
             cancellation: self.cancellation.unwrap_or_default(),
             counters: Mutex::new(Counters { attempt: self.attempt - 1, ..Counters::default() }),
             train: self.train,
             host: self.host,
         }));
-        let handle = RunHandle::open(run, self.input);
-        handle.begin_attempt().await;
-        Ok(handle)
+        Ok((run, self.input))
     }
 
     /// [`Self::start`] for a plain thread. It panics if called from async code.

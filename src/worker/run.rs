@@ -13,7 +13,9 @@ use super::host::Host;
 use super::junction::OpenJunction;
 use super::{Failure, RunBuilder, RunError};
 use crate::event::read::shortened;
-use crate::event::{Event, EventType, LogLevel, LogLine, Message, Progress, Tags, Text, Timestamp};
+use crate::event::{
+    Attempt, Event, EventType, LogLevel, LogLine, Message, Progress, Tags, Text, Timestamp,
+};
 use crate::hook::HookRunner;
 
 /// How long a run waits for its start or its outcome to be committed.
@@ -31,6 +33,7 @@ pub(super) struct Shared {
     pub(super) parent: Option<Text>,
     pub(super) traceparent: Option<Text>,
     pub(super) unlisted: bool,
+    pub(super) redelivery: Option<Duration>,
     pub(super) hooks: HookRunner,
     pub(super) cancellation: CancellationToken,
     /// Held while an event is numbered and queued, so that `seq` is the order of sending.
@@ -41,9 +44,12 @@ pub(super) struct Shared {
 pub(super) struct Counters {
     pub(super) seq: u64,
     pub(super) attempt: u32,
-    pub(super) metadata_id: i64,
+    /// `None` before the start, and in an attempt that another handle began.
+    pub(super) metadata_id: Option<i64>,
     pub(super) junctions: u32,
     pub(super) has_ended: bool,
+    /// How many calls of [`Run::wait_for`] are under way.
+    pub(super) waits: u32,
     /// The junction that a panic or a drop has cut short.
     pub(super) interrupted: Option<Text>,
 }
@@ -79,6 +85,19 @@ impl Run {
         let (result, ended) = open.end(result);
         self.0.hooks.run(&ended).await;
         result
+    }
+
+    /// Reports the run as `Waiting` for as long as `work` takes, and then as `Resumed`. Meanwhile
+    /// it needs no lease: it is given up only once `up_to` and the hub's `runs.stale_after` have
+    /// passed in silence.
+    pub async fn wait_for<T>(
+        &self,
+        reason: impl AsRef<str>,
+        up_to: Duration,
+        work: impl IntoFuture<Output = T>,
+    ) -> T {
+        let _wait = super::wait::Wait::begin(self, reason.as_ref(), up_to);
+        work.await
     }
 
     /// Reports how far the run has come. It never waits, so call it as often as you like.
@@ -170,8 +189,8 @@ impl Run {
             counters.seq += 1;
             event.seq = Some(counters.seq);
         }
-        event.attempt = Some(counters.attempt);
-        event.metadata_id = Some(counters.metadata_id);
+        event.attempt = Some(Attempt(counters.attempt));
+        event.metadata_id = counters.metadata_id;
         event.tags.clone_from(&run.tags);
         event.parent.clone_from(&run.parent);
         event.traceparent.clone_from(&run.traceparent);

@@ -68,14 +68,11 @@ fn event(bytes: &[u8]) {
             output,
         )
     };
-    let mut course: Option<Course> = None;
+    let mut course = Course::default();
     for mut message in posted.chain(heard) {
         if let crate::event::Message::Event(event) = &mut message {
             let event = std::sync::Arc::make_mut(event);
-            match &mut course {
-                Some(course) => _ = course.place(event),
-                None => course = Some(Course::begin(event)),
-            }
+            course.place(event, 0);
             let stored = event.to_json();
             assert!(!stored.contains(['\n', '\r']));
             assert_eq!(essence(&read_stored(&stored).unwrap()), essence(event));

@@ -38,7 +38,7 @@ struct Settings {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 struct Script {
     release: Option<String>,
     id: Option<String>,
@@ -46,6 +46,8 @@ struct Script {
     tags: BTreeMap<String, String>,
     input: Option<Value>,
     retries: u32,
+    queued: bool,
+    redeliver_seconds: Option<f64>,
     traceparent: String,
     /// Runs the script this often, one after another, as `ID-0`, `ID-1` and so on.
     count: Option<usize>,
@@ -64,10 +66,18 @@ struct Step {
     fail: Option<String>,
     fail_until_attempt: u32,
     panic: Option<String>,
-    /// Until the run is released or cancelled.
-    wait: bool,
+    wait: Option<Wait>,
     child: Option<Box<Script>>,
     attach: Option<Attachment>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Wait {
+    /// Until the run is released or cancelled.
+    Running(bool),
+    /// For `millis`, or else as above.
+    Reported { reason: String, seconds: f64, millis: Option<u64> },
 }
 
 #[derive(Deserialize)]
@@ -140,8 +150,16 @@ impl Player {
         script: &Script,
     ) -> Result<(), RunError> {
         let id = id.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-        let plan = plan.id(&id).input(&script.input).traceparent(&script.traceparent);
-        let plan = script.tags.iter().fold(plan, |plan, (key, value)| plan.tag(key, value));
+        let described = |plan: RunBuilder| {
+            let plan = plan.id(&id).input(&script.input).traceparent(&script.traceparent);
+            script.tags.iter().fold(plan, |plan, (key, value)| plan.tag(key, value))
+        };
+        if script.queued {
+            let train = self.worker.train(script.train.as_deref().unwrap_or("Job"));
+            described(train).queued(Duration::from_secs(60)).await?;
+        }
+        let redelivery = script.redeliver_seconds.map(Duration::from_secs_f64);
+        let plan = redelivery.into_iter().fold(described(plan), RunBuilder::redelivered_within);
         let (began, retry) =
             (Instant::now(), Retry::times(script.retries).after(Duration::from_millis(10)));
         let job = |run: Run| async move {
@@ -158,6 +176,15 @@ impl Player {
             json!({ "ended": id, "outcome": outcome, "ms": began.elapsed().as_secs_f64() * 1000.0 })
         );
         result.map(drop)
+    }
+
+    async fn pause(&self, run: &Run, millis: Option<u64>) -> Result<(), Failure> {
+        let release = self.release_of(run.id());
+        tokio::select! {
+            () = release.notified() => Ok(()),
+            () = tokio::time::sleep(Duration::from_millis(millis.unwrap_or(u32::MAX.into()))) => Ok(()),
+            failure = run.cancelled() => Err(failure),
+        }
     }
 
     fn take<'a>(&'a self, run: &'a Run, steps: &'a [Step]) -> BoxFuture<'a, Result<(), Failure>> {
@@ -180,9 +207,17 @@ impl Player {
                 if let Some(message) = &step.panic {
                     panic!("{message}");
                 }
-                if step.wait {
-                    let release = self.release_of(run.id());
-                    tokio::select! { () = release.notified() => {}, failure = run.cancelled() => return Err(failure) }
+                match &step.wait {
+                    Some(Wait::Running(true)) => self.pause(run, None).await?,
+                    Some(Wait::Reported { reason, seconds, millis }) => {
+                        run.wait_for(
+                            reason,
+                            Duration::from_secs_f64(*seconds),
+                            self.pause(run, *millis),
+                        )
+                        .await?;
+                    }
+                    _ => {}
                 }
                 if let Some(child) = &step.child {
                     self.run(

@@ -2,7 +2,8 @@
 
 use serde_json::value::RawValue;
 
-use super::{ReadError, ReadLimits, Source, read_text, text};
+use super::{ReadError, ReadLimits, Source, read_text, slips, stable_hash, text};
+use crate::event::course::Anonymous;
 use crate::event::{Message, Timestamp};
 
 /// Reads all of it or nothing. Each message comes with its own text.
@@ -12,7 +13,7 @@ pub(crate) fn read_batch<'a>(
     now: Timestamp,
 ) -> Result<Vec<(Message, &'a str)>, ReadError> {
     let body = text(bytes)?;
-    let not_json = |error| ReadError(format!("not valid JSON: {error}"));
+    let not_json = |error| ReadError(slips::not_json(body, &error));
     let mut messages = Vec::new();
     let mut read = |raw: &'a RawValue| {
         let json = raw.get();
@@ -36,5 +37,19 @@ pub(crate) fn read_batch<'a>(
             read(value)?;
         }
     }
+    mark_request(&mut messages, body);
     Ok(messages)
+}
+
+/// Lets a run tell this request, sent again, from another that has some of the same events.
+fn mark_request(messages: &mut [(Message, &str)], body: &str) {
+    let mut request = None;
+    for ((message, _), index) in messages.iter_mut().zip(0..) {
+        if let Message::Event(event) = message
+            && event.anonymous.is_some()
+        {
+            let request = *request.get_or_insert_with(|| stable_hash(body, b""));
+            std::sync::Arc::make_mut(event).anonymous = Some(Anonymous { request, index });
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 mod batch;
 mod published;
+mod slips;
 
 use std::sync::Arc;
 
@@ -130,7 +131,13 @@ fn read_text(
     if !json.trim_start().starts_with('{') {
         return Err(ReadError("an event must be a JSON object".into()));
     }
-    let mut published: Published = serde_json::from_str(json).map_err(|e| explain(json, &e))?;
+    let mut published: Published = match serde_json::from_str(json) {
+        Ok(published) => published,
+        Err(error) => match slips::with_whole_characters(json) {
+            Some(mended) => return read_text(&mended, source, limits, now),
+            None => return Err(explain(json, &error)),
+        },
+    };
     let instance = published.instance_id.take();
     let message = published.into_message(json, source, limits, now)?;
     Ok(Received { message, instance })
@@ -144,7 +151,7 @@ fn explain(json: &str, error: &serde_json::Error) -> ReadError {
             format!("`{}`: {}", traced.path(), without_position(error))
         }
         _ if error.is_data() => without_position(error),
-        _ => format!("not valid JSON: {error}"),
+        _ => slips::not_json(json, error),
     };
     cause.truncate(cause.floor_char_boundary(600));
     ReadError(cause)
@@ -174,7 +181,7 @@ fn derived_id(json: &str, undated_at: Option<Timestamp>) -> Text {
 pub(crate) const UNDATED_WINDOW_MS: i64 = 60_000;
 
 /// What makes two messages of a run the same one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Identity {
     /// Stored in the record, so how it is computed may never change.
     pub(crate) key: i64,
@@ -191,22 +198,26 @@ impl Identity {
 }
 
 /// The hash in the id of a message that came with neither an id nor a timestamp.
-pub(crate) fn undated_part(id: &str) -> Option<&str> {
+fn undated_part(id: &str) -> Option<&str> {
     id.strip_prefix('~')?.split_once('~').map(|(hash, _minute)| hash)
 }
 
-pub(super) fn stable_hash(run: &str, suffix: &[u8]) -> i64 {
+pub(crate) fn stable_hash(run: &str, suffix: &[u8]) -> i64 {
     let digest = Sha256::new().chain_update(run).chain_update([0]).chain_update(suffix).finalize();
     digest.iter().take(8).fold(0, |hash, &byte| hash << 8 | i64::from(byte))
 }
 
-/// Cuts free text to a length that keeps an event small.
+/// Cuts the middle out of long free text, since a traceback has its error at either end. What
+/// comes out is short enough to pass again unchanged.
 pub(crate) fn shortened(text: &str) -> Text {
     const MAX_BYTES: usize = 16 << 10;
-    match text.len() > MAX_BYTES {
-        true => format!("{}…", &text[..text.floor_char_boundary(MAX_BYTES)]).into(),
-        false => text.into(),
+    const KEPT_AT_EACH_END: usize = MAX_BYTES / 2 - 32;
+    if text.len() <= MAX_BYTES {
+        return text.into();
     }
+    let from = text.floor_char_boundary(KEPT_AT_EACH_END);
+    let to = text.ceil_char_boundary(text.len() - KEPT_AT_EACH_END);
+    format!("{}\n… {} bytes cut …\n{}", &text[..from], to - from, &text[to..]).into()
 }
 
 /// Whether this has the shape of a W3C `traceparent`. The standard says to ignore any other.

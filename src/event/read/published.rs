@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{ReadError, ReadLimits, Source, derived_id, is_traceparent, shortened};
+use super::{Identity, ReadError, ReadLimits, Source, derived_id, is_traceparent, shortened};
+use crate::event::course::Anonymous;
 use crate::event::kind::named;
 use crate::event::{
-    ArtifactChange, Checksums, Event, EventType, FailureInfo, HostInfo, Json, Junction, LogLine,
-    Manifest, Message, Progress, Properties, Text, Timestamp,
+    ArtifactChange, Attempt, Checksums, Event, EventType, FailureInfo, HostInfo, Json, Junction,
+    LogLine, Manifest, Message, Phase, Progress, Properties, Text, Timestamp, TrainState,
 };
 
 /// A message from a publisher. A run's event needs only `eventType`, `externalId` and
@@ -39,6 +40,16 @@ pub(crate) struct Published {
     traceparent: Option<Text>,
     /// The publisher will send a heartbeat at least this often.
     lease_seconds: Option<f64>,
+    // These three were once unknown fields of any shape, and on other types they still are.
+    /// On `Queued`, `Waiting` and `Retrying`: silence is expected for this long.
+    #[cfg_attr(feature = "hub", schemars(with = "Option<f64>"))]
+    wait_seconds: Option<Json>,
+    /// On `Started`: the queue gives a lost job to another worker within this time.
+    #[cfg_attr(feature = "hub", schemars(with = "Option<f64>"))]
+    redeliver_seconds: Option<Json>,
+    /// On `Waiting`: what the run waits for.
+    #[cfg_attr(feature = "hub", schemars(with = "Option<String>"))]
+    reason: Option<Json>,
     progress: Option<Progress>,
     junction: Option<Box<Junction>>,
     #[serde(alias = "failureStep")]
@@ -65,9 +76,13 @@ pub(crate) struct Published {
     target: Option<Text>,
     /// On `Manifest`.
     manifest: Option<Box<Manifest>>,
-    /// Only hubs write it. From anyone else it is an unknown field, of any shape.
+    /// Only hubs write these. From anyone else they are unknown fields, of any shape.
     #[cfg_attr(feature = "hub", schemars(skip))]
     presumed: Option<Json>,
+    #[cfg_attr(feature = "hub", schemars(skip))]
+    correction: Option<Json>,
+    #[cfg_attr(feature = "hub", schemars(skip))]
+    phase: Option<Json>,
 }
 
 #[derive(Deserialize)]
@@ -79,9 +94,12 @@ struct StoredArtifact {
     properties: Option<Properties>,
 }
 
-const PUBLISHED_TYPES: [&str; 13] = [
+const PUBLISHED_TYPES: [&str; 16] = [
+    "Queued",
     "Started",
     "Progress",
+    "Waiting",
+    "Resumed",
     "Retrying",
     "Completed",
     "Failed",
@@ -126,6 +144,32 @@ fn lease(seconds: Option<f64>) -> Result<Option<f64>, ReadError> {
     }
 }
 
+fn span(field: &str, value: Option<Json>) -> Result<Option<f64>, ReadError> {
+    let read = |json: Json| {
+        let seconds = json.get().parse().ok().filter(|it| (0.0..=MAX_LEASE_SECONDS).contains(it));
+        seconds.ok_or_else(|| {
+            ReadError(format!("`{field}` must be a number of seconds, from 0 to a year"))
+        })
+    };
+    value.map(read).transpose()
+}
+
+fn wait_reason(value: Json) -> Result<Text, ReadError> {
+    let mended = super::slips::with_whole_characters(value.get());
+    let text = serde_json::from_str::<String>(mended.as_deref().unwrap_or(value.get()));
+    text.map(|text| shortened(&text)).map_err(|_| ReadError("`reason` must be a text".into()))
+}
+
+/// The phase of an event that a hub wrote.
+fn stored_phase(given: Option<Json>, kind: EventType, state: TrainState) -> Phase {
+    given.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or(match state {
+        TrainState::Pending => Phase::Queued,
+        TrainState::InProgress if kind == EventType::Retrying => Phase::Retrying,
+        TrainState::InProgress => Phase::Running,
+        _ => Phase::Ended,
+    })
+}
+
 fn within(field: &str, value: Json, limits: &ReadLimits) -> Result<Json, ReadError> {
     let value = value.capped(limits.output);
     if value.get().len() > limits.nesting && value.is_deeper_than(limits.nesting) {
@@ -139,7 +183,8 @@ fn within(field: &str, value: Json, limits: &ReadLimits) -> Result<Json, ReadErr
 
 /// Opens the string that an output travels in on the bus. Text that is not JSON stays text.
 fn unwrapped(output: Json) -> Json {
-    let inner = serde_json::from_str::<String>(output.get());
+    let mended = super::slips::with_whole_characters(output.get());
+    let inner = serde_json::from_str::<String>(mended.as_deref().unwrap_or(output.get()));
     inner.and_then(|text| Json::parse(&text)).unwrap_or(output)
 }
 
@@ -169,6 +214,9 @@ impl Published {
                 let run = required("externalId", self.external_id, limits)?;
                 return Ok(Some(Message::CancelRequested(run)));
             }
+            "OutcomesRequested" if source == Source::Bus => {
+                return Ok(Some(Message::OutcomesRequested));
+            }
             "StateChanged" => match self.train_state.as_deref() {
                 Some("InProgress") => EventType::Started,
                 Some("Completed") => EventType::Completed,
@@ -178,6 +226,8 @@ impl Published {
             },
             other => named(other).map_err(|_| unknown_type(other))?,
         };
+        let is_anonymous =
+            self.timestamp.is_none() && self.event_id.as_deref().is_none_or(str::is_empty);
         let (id, at) = (id(&mut self)?, self.timestamp.unwrap_or(now));
         let event = match kind.is_about_repository() {
             true if source == Source::Hub => stored_artifact_event(json, id, kind, at)?,
@@ -186,7 +236,11 @@ impl Published {
                     "`eventType`: only repositories make {kind:?}; change a file under /artifactory/"
                 )));
             }
-            false => Event { copy, ..self.into_run_event(id, kind, at, source, limits)? },
+            false => {
+                let request = || Anonymous { request: Identity::of("", &id).key, index: 0 };
+                let anonymous = is_anonymous.then(request);
+                Event { copy, anonymous, ..self.into_run_event(id, kind, at, source, limits)? }
+            }
         };
         Ok(Some(Message::Event(Arc::new(event))))
     }
@@ -213,9 +267,20 @@ impl Published {
             event.tags = Some(Arc::new(tags));
         }
         event.seq = self.seq;
-        event.attempt = self.attempt;
+        event.attempt = self.attempt.map(Attempt);
         event.metadata_id = self.metadata_id.filter(|&id| id != 0);
         event.lease_seconds = lease(self.lease_seconds)?;
+        match kind {
+            EventType::Started => {
+                event.redeliver_seconds = span("redeliverSeconds", self.redeliver_seconds)?
+            }
+            EventType::Queued | EventType::Waiting | EventType::Retrying => {
+                event.wait_seconds = span("waitSeconds", self.wait_seconds)?;
+            }
+            _ => {}
+        }
+        event.reason =
+            self.reason.filter(|_| kind == EventType::Waiting).map(wait_reason).transpose()?;
         event.unlisted = self.unlisted == Some(true);
         event.parent = optional("parentId", self.parent_id, limits)?;
         event.traceparent = self.traceparent.filter(|text| is_traceparent(text));
@@ -260,6 +325,8 @@ impl Published {
             event.presumed = self.presumed.is_some();
             event.state =
                 self.train_state.and_then(|name| named(&name).ok()).unwrap_or(event.state);
+            event.phase = stored_phase(self.phase, kind, event.state);
+            event.correction = self.correction.is_some();
         }
         Ok(event)
     }

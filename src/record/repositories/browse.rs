@@ -2,7 +2,8 @@
 
 use super::body;
 use crate::event::Text;
-use crate::record::sql::{Connection, Param, Row, Sql, sql};
+use crate::record::connection::Connection;
+use crate::record::sql::{Param, Row, Sql, sql};
 use crate::record::{Store, StoreError, Transaction};
 use crate::replica::compare::Page;
 use crate::replica::{Conflict, File, Item, Slot, path};
@@ -108,6 +109,7 @@ impl Store {
     pub(crate) async fn attachments(
         &self,
         run: &str,
+        written_since: i64,
     ) -> Result<Vec<(Text, Text, File)>, StoreError> {
         let select = "SELECT r.name, i.body FROM attachments a CROSS JOIN repositories r CROSS JOIN items i
             WHERE a.run = ? AND r.id = a.repo AND r.stage = 0 AND i.repo = a.repo AND i.path = a.path
@@ -115,6 +117,7 @@ impl Store {
         let all = self.read().await?.all(sql!(select, run, MOST_ATTACHMENTS), key_and_item).await?;
         Ok(all
             .into_iter()
+            .filter(|(_, item)| item.modified.at >= written_since)
             .filter_map(|(key, item)| Some((key, item.path, item.content.file()?.clone())))
             .collect())
     }

@@ -9,6 +9,7 @@ mod shelf;
 pub(crate) use shelf::Shelf;
 
 use super::sql::{Row, Sql, sql};
+use super::transaction::Filing;
 use super::{Store, StoreError, Transaction};
 use crate::event::{ArtifactChange, Event, EventType, Text, Timestamp};
 use crate::replica::link::Link;
@@ -68,13 +69,13 @@ impl Store {
 
     /// Takes or renews the lead, unless another hub has it.
     pub(crate) async fn lead(&self, hub: &str, for_ms: i64) -> Result<bool, StoreError> {
-        let mut tx = self.begin().await?;
+        let mut connection = self.aside().await?;
+        let now = connection.read_clock().await?;
         // A lease that ends too far ahead was taken under a wrong clock.
         let take = "UPDATE site SET leader = ?, leads_until = ?
             WHERE leader = ? OR leads_until < ? OR leads_until > ? RETURNING 1";
-        let take = sql!(take, hub, tx.now + for_ms, hub, tx.now, tx.now + for_ms * 10);
-        let leads = tx.connection.first(take, |_| Ok(())).await?.is_some();
-        tx.commit().await.map(|()| leads)
+        let take = sql!(take, hub, now + for_ms, hub, now, now + for_ms * 10);
+        Ok(connection.first(take, |_| Ok(())).await?.is_some())
     }
 
     pub(crate) async fn repository(&self, key: &str) -> Result<Option<Repository>, StoreError> {
@@ -149,7 +150,9 @@ impl Transaction {
         let (id, at) =
             (uuid::Uuid::new_v4().simple().to_string().into(), Timestamp::from_millis(self.now));
         let event = Event::new(id, kind, Text::default(), Text::default(), at);
-        self.append(Event { artifact: Some(Box::new(change)), ..event }, None);
+        let filing =
+            Filing { run: None, identity: event.identity(), is_news: true, is_direct: true };
+        self.append(Event { artifact: Some(Box::new(change)), ..event }, filing);
     }
 
     pub(crate) async fn links(&mut self, repo: i64) -> Result<Vec<Link>, StoreError> {

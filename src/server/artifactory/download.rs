@@ -19,15 +19,26 @@ pub(super) async fn download(
     Address { place, .. }: Address,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
-    let (federation, repo) = (&app.federation, app.federation.repository(&place.key).await?.id);
-    let (item, _) = federation.store.live_item(repo, &place.path).await?.ok_or_else(no_item)?;
+    send_file(&app, &place.key, &place.path, &method, &headers).await
+}
+
+/// The caller has seen to it that the request may have the file.
+pub(in crate::server) async fn send_file(
+    app: &App,
+    key: &str,
+    path: &str,
+    method: &Method,
+    headers: &HeaderMap,
+) -> Result<Response, Problem> {
+    let (federation, repo) = (&app.federation, app.federation.repository(key).await?.id);
+    let (item, _) = federation.store.live_item(repo, path).await?.ok_or_else(no_item)?;
     let file = item.content.file().ok_or_else(no_item)?;
 
     let (sums, name) = (&file.checksums, encoded(path::name(&item.path)));
     let (tag, modified) =
         (format!("\"{}\"", sums.sha1), Timestamp::from_millis(item.modified.at).http_date());
     let is_cached =
-        [&tag, &sums.sha1].iter().any(|tag| upgrade::lists(&headers, IF_NONE_MATCH, tag));
+        [&tag, &sums.sha1].iter().any(|tag| upgrade::lists(headers, IF_NONE_MATCH, tag));
     let is_unchanged =
         headers.get(IF_RANGE).is_none_or(|known| *known == tag || *known == sums.sha1);
     let response = if is_cached {
@@ -37,9 +48,9 @@ pub(super) async fn download(
     } else {
         let object = federation.object_of(repo, file).await?;
         let range = headers.get(RANGE).filter(|_| is_unchanged);
-        let response = match serve(&app, &object, file.size, range).await {
+        let response = match serve(app, &object, file.size, range).await {
             Err(_) if federation.blobs.lacks(&object).await => {
-                serve(&app, &federation.replace_lost(repo, file).await?, file.size, range).await?
+                serve(app, &federation.replace_lost(repo, file).await?, file.size, range).await?
             }
             response => response?,
         };

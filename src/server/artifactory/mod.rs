@@ -11,6 +11,7 @@ mod repositories;
 mod storage;
 mod transfer;
 
+pub(super) use self::download::send_file;
 use axum::http::StatusCode;
 use serde_json::Value;
 

@@ -83,8 +83,9 @@ fn recipe(context: &Context<'_>, parents: &[&Field], of_type: &'static str) -> R
         let shape = match name {
             "__typename" => return Source::TypeName(of_type),
             "sequence" => return Source::Sequence,
-            "eventType" | "trainState" | "state" | "kind" | "failureClass" => Shape::Enum,
-            "presumed" | "snapshot" | "replayed" | "answerWithheld" | "nameWithheld" => Shape::Flag,
+            "eventType" | "trainState" | "phase" | "state" | "kind" | "failureClass" => Shape::Enum,
+            "presumed" | "correction" | "snapshot" | "replayed" | "answerWithheld"
+            | "nameWithheld" => Shape::Flag,
             "progress" => Shape::Object(recipe(context, fields, "Progress")),
             "junction" => Shape::Object(recipe(context, fields, "JunctionStep")),
             "checksums" => Shape::Object(recipe(context, fields, "Checksums")),

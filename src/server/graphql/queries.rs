@@ -1,21 +1,22 @@
-//! Queries and mutations. Each calls its REST twin, so both keep one set of rules.
+//! Queries and mutations.
 
 use std::sync::Arc;
 
 use async_graphql::{
-    ComplexObject, Context, Error, ErrorExtensions, Object, OutputType, Result, SimpleObject,
+    ComplexObject, Context, Enum, Error, ErrorExtensions, Object, OutputType, Result, SimpleObject,
 };
-use axum::Extension;
-use axum::extract::State;
 
-use super::scalars::{JunctionStep, TrainState};
+use super::scalars::{JunctionStep, TagMatch, TrainState, tagged};
 use crate::event::grant::Scope;
 use crate::event::pass::Pass;
+use crate::event::write::View;
 use crate::event::{Json, Text, Timestamp};
-use crate::server::query::{Query as Keys, Segment};
-use crate::server::rest::views::{Attachment, Attempt, Run, RunDetails};
-use crate::server::rest::{self, runs, trains};
-use crate::server::{App, Problem, Shared, access};
+use crate::query::{Paging, Queries, QueryError, RunFilter, time};
+use crate::record::Cancellation;
+use crate::record::runs::StoredRun;
+use crate::server::views::{Attachment, Attempt, Run, TrainStats};
+use crate::server::{App, Problem, access};
+use crate::setting::parse_duration;
 
 /// What a field that reads the record adds to a query's complexity.
 const READ: usize = 40;
@@ -25,7 +26,8 @@ pub(super) struct Caller {
     pub(super) pass: Arc<Pass>,
 }
 
-pub(super) fn refusal(problem: Problem) -> Error {
+pub(super) fn refusal(problem: impl Into<Problem>) -> Error {
+    let problem = problem.into();
     let code = match problem.status {
         403 => "FORBIDDEN",
         404 => "NOT_FOUND",
@@ -35,22 +37,29 @@ pub(super) fn refusal(problem: Problem) -> Error {
     Error::new(problem.detail).extend_with(|_, extensions| extensions.set("code", code))
 }
 
-pub(super) fn caller(context: &Context<'_>, scope: Scope) -> Result<(Shared, rest::Caller)> {
+pub(super) fn caller<'a>(context: &Context<'a>, scope: Scope) -> Result<Queries<'a>> {
     let Caller { app, pass } = context.data()?;
     access::require(&pass.grant, scope).map_err(refusal)?;
-    Ok((State(app.clone()), Extension(pass.clone())))
+    Ok(app.queries(&pass.grant))
 }
 
-fn run_id(id: &str) -> Result<Segment> {
-    let nul = || refusal(Problem::bad_request("`externalId` holds a NUL character"));
-    (!id.contains('\0')).then(|| Segment(id.into())).ok_or_else(nul)
+fn paging(limit: Option<i32>, after: Option<String>) -> Paging {
+    Paging { after, limit: limit.map(Into::into) }
 }
 
-fn paging(limit: Option<i32>, after: Option<String>) -> Keys {
-    let mut keys = Keys::default();
-    keys.add("limit", limit);
-    keys.add("after", after);
-    keys
+fn parsed<T>(
+    name: &str,
+    text: Option<String>,
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<Option<T>> {
+    let invalid = |why| refusal(QueryError::Invalid(format!("`{name}`: {why}")));
+    text.as_deref().map(parse).transpose().map_err(invalid)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+enum RunOrder {
+    /// The runs that have a duration, longest first.
+    Duration,
 }
 
 #[derive(SimpleObject)]
@@ -83,12 +92,15 @@ struct Manifest {
     properties: Option<Json>,
 }
 
-async fn details(context: &Context<'_>, id: &str) -> Result<Option<RunDetails>> {
-    let (app, pass) = caller(context, Scope::Subscribe)?;
-    match runs::one(app, pass, run_id(id)?).await {
-        Err(Problem { status: 404, .. }) => Ok(None),
-        found => Ok(Some(found.map_err(refusal)?.0)),
+async fn find(queries: Queries<'_>, id: &str) -> Result<Option<StoredRun>> {
+    match queries.run(id).await {
+        Err(QueryError::NoSuchRun) => Ok(None),
+        found => found.map(Some).map_err(refusal),
     }
+}
+
+fn show(run: &StoredRun, queries: Queries<'_>) -> Run {
+    Run::new(run, View { operator: queries.grant.has(Scope::Operate), output: true })
 }
 
 #[ComplexObject]
@@ -96,12 +108,16 @@ impl Run {
     /// The latest hundred, oldest first.
     #[graphql(complexity = "READ + child_complexity")]
     async fn attempts(&self, context: &Context<'_>) -> Result<Vec<Attempt>> {
-        Ok(details(context, &self.external_id).await?.map(|run| run.attempts).unwrap_or_default())
+        let queries = caller(context, Scope::Subscribe)?;
+        let Some(run) = find(queries, &self.external_id).await? else { return Ok(Vec::new()) };
+        Attempt::all(queries, &run.row).await.map_err(refusal)
     }
 
     #[graphql(complexity = "READ + child_complexity")]
     async fn artifacts(&self, context: &Context<'_>) -> Result<Vec<Attachment>> {
-        Ok(details(context, &self.external_id).await?.map(|run| run.artifacts).unwrap_or_default())
+        let queries = caller(context, Scope::Subscribe)?;
+        let Some(run) = find(queries, &self.external_id).await? else { return Ok(Vec::new()) };
+        Attachment::all(queries, &run.row).await.map_err(refusal)
     }
 }
 
@@ -111,10 +127,12 @@ pub(super) struct Query;
 impl Query {
     #[graphql(complexity = "READ + child_complexity")]
     async fn run(&self, context: &Context<'_>, external_id: String) -> Result<Option<Run>> {
-        Ok(details(context, &external_id).await?.map(|details| details.run))
+        let queries = caller(context, Scope::Subscribe)?;
+        Ok(find(queries, &external_id).await?.map(|run| show(&run, queries)))
     }
 
-    /// Newest first. The values of one argument are alternatives. A tag is `KEY:VALUE`.
+    /// Newest first. The values of one argument are alternatives. A tag is `KEY:VALUE`, and
+    /// each of `tags` must match. `since` and `until` are times or spans back from now.
     #[graphql(
         complexity = "READ + child_complexity * (1 + limit.unwrap_or(50).clamp(0, 500) as usize / 25)"
     )]
@@ -130,15 +148,28 @@ impl Query {
         search: Option<String>,
         limit: Option<i32>,
         after: Option<String>,
+        tags: Option<Vec<TagMatch>>,
+        since: Option<String>,
+        until: Option<String>,
+        min_duration: Option<String>,
+        sort: Option<RunOrder>,
     ) -> Result<Page<Run>> {
-        let ((app, pass), mut keys) = (caller(context, Scope::Subscribe)?, paging(limit, after));
-        for (key, values) in [("train", train), ("tag", tag), ("run", run), ("parent", parent)] {
-            keys.add(key, values.into_iter().flatten());
-        }
-        keys.add("state", state.into_iter().flatten().map(|state| format!("{state:?}")));
-        keys.add("search", search);
-        let page = runs::list(app, pass, keys).await.map_err(refusal)?.0;
-        Ok(Page { items: page.runs, next: page.next })
+        let queries = caller(context, Scope::Subscribe)?;
+        let filter = RunFilter {
+            runs: run.unwrap_or_default(),
+            trains: train.unwrap_or_default(),
+            parents: parent.unwrap_or_default(),
+            tags: tagged(tag, tags).map_err(refusal)?,
+            states: state.into_iter().flatten().map(Into::into).collect(),
+            search,
+            since: parsed("since", since, time)?,
+            until: parsed("until", until, time)?,
+            min_duration: parsed("minDuration", min_duration, parse_duration)?,
+            longest_first: sort == Some(RunOrder::Duration),
+        };
+        let page = queries.runs(filter, paging(limit, after)).await.map_err(refusal)?;
+        let items = page.items.iter().map(|run| show(run, queries)).collect();
+        Ok(Page { items, next: page.next.map(|key| key.to_string()) })
     }
 
     #[graphql(complexity = "READ + child_complexity")]
@@ -149,12 +180,10 @@ impl Query {
         limit: Option<i32>,
         after: Option<String>,
     ) -> Result<Page<JunctionStep>> {
-        let (app, pass) = caller(context, Scope::Subscribe)?;
-        let page = runs::junctions(app, pass, run_id(&external_id)?, paging(limit, after))
-            .await
-            .map_err(refusal)?
-            .0;
-        Ok(Page { items: page.junctions.into_iter().map(Into::into).collect(), next: page.next })
+        let page = caller(context, Scope::Subscribe)?.junctions(&external_id, paging(limit, after));
+        let page = page.await.map_err(refusal)?;
+        let items = page.items.into_iter().map(Into::into).collect();
+        Ok(Page { items, next: page.next.map(|key| key.to_string()) })
     }
 
     /// Needs `operate`. `next` is always set, since more lines may come.
@@ -166,18 +195,15 @@ impl Query {
         limit: Option<i32>,
         after: Option<String>,
     ) -> Result<Page<LogLine>> {
-        let (app, pass) = caller(context, Scope::Operate)?;
-        let page = runs::logs(app, pass, run_id(&external_id)?, paging(limit, after))
-            .await
-            .map_err(refusal)?
-            .0;
-        let items = page.logs.into_iter().map(|line| LogLine {
+        let page = caller(context, Scope::Operate)?.logs(&external_id, paging(limit, after));
+        let (lines, next) = page.await.map_err(refusal)?;
+        let items = lines.into_iter().map(|line| LogLine {
             timestamp: line.timestamp,
             level: format!("{:?}", line.level).to_lowercase(),
             target: line.target,
             message: line.message,
         });
-        Ok(Page { items: items.collect(), next: Some(page.cursor) })
+        Ok(Page { items: items.collect(), next: Some(next.to_string()) })
     }
 
     #[graphql(complexity = "READ + child_complexity")]
@@ -187,9 +213,9 @@ impl Query {
         limit: Option<i32>,
         after: Option<String>,
     ) -> Result<Page<Manifest>> {
-        let (app, pass) = caller(context, Scope::Subscribe)?;
-        let page = trains::manifests(app, pass, paging(limit, after)).await.map_err(refusal)?.0;
-        let items = page.manifests.into_iter().map(|manifest| Manifest {
+        let page = caller(context, Scope::Subscribe)?.manifests(paging(limit, after));
+        let page = page.await.map_err(refusal)?;
+        let items = page.items.into_iter().map(|manifest| Manifest {
             properties: Json::of(&manifest.properties).ok(),
             train_name: manifest.train_name,
             description: manifest.description,
@@ -208,12 +234,12 @@ impl Query {
         since: Option<String>,
         bucket: Option<String>,
         train: Option<Vec<String>>,
-    ) -> Result<Vec<trains::TrainStats>> {
-        let ((app, pass), mut keys) = (caller(context, Scope::Subscribe)?, Keys::default());
-        keys.add("since", since);
-        keys.add("bucket", bucket);
-        keys.add("train", train.into_iter().flatten());
-        Ok(trains::statistics(app, pass, keys).await.map_err(refusal)?.0.trains)
+    ) -> Result<Vec<TrainStats>> {
+        let queries = caller(context, Scope::Subscribe)?;
+        let (span, bucket) =
+            (parsed("since", since, parse_duration)?, parsed("bucket", bucket, parse_duration)?);
+        let all = queries.statistics(&train.unwrap_or_default(), span, bucket).await;
+        Ok(all.map_err(refusal)?.into_iter().map(Into::into).collect())
     }
 }
 
@@ -227,22 +253,23 @@ pub(super) struct Mutation;
 
 #[Object]
 impl Mutation {
-    /// Asks the run's worker to stop. Needs `operate`.
+    /// Asks the run's worker to stop, and with `children` those of its open descendants. Needs
+    /// `cancel` or `operate`.
     #[graphql(complexity = "READ + child_complexity")]
     async fn cancel_run(
         &self,
         context: &Context<'_>,
         external_id: String,
+        children: Option<bool>,
     ) -> Result<OperationResult> {
-        let (app, pass) = caller(context, Scope::Operate)?;
-        match runs::cancel(app, pass, run_id(&external_id)?).await {
-            Ok(_) => {
-                Ok(OperationResult { success: true, message: "the worker is asked to stop".into() })
-            }
-            Err(Problem { status: 404 | 409, detail, .. }) => {
-                Ok(OperationResult { success: false, message: detail })
-            }
-            Err(problem) => Err(refusal(problem)),
-        }
+        let (grant, Caller { app, .. }) = (caller(context, Scope::Cancel)?.grant, context.data()?);
+        let id = crate::query::run_id(&external_id).map_err(refusal)?;
+        let (success, message) =
+            match app.core.cancel(id, children.unwrap_or(false), grant).await.map_err(refusal)? {
+                Cancellation::Requested(_) => (true, "the worker is asked to stop"),
+                Cancellation::AlreadyEnded => (false, "the run has already ended"),
+                Cancellation::NoSuchRun => (false, "there is no such run"),
+            };
+        Ok(OperationResult { success, message: message.into() })
     }
 }

@@ -1,12 +1,14 @@
 //! The scalars, enums and small objects that queries and subscriptions share. REST uses them too.
 
 use async_graphql::{
-    Enum, InputValueError, InputValueResult, Name, Scalar, ScalarType, SimpleObject, Value,
+    Enum, InputObject, InputValueError, InputValueResult, Name, Scalar, ScalarType, SimpleObject,
+    Value,
 };
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::event::{self, Json, Text, Timestamp};
+use crate::query::{QueryError, Tagged};
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
 #[schemars(inline)]
@@ -50,21 +52,16 @@ impl ScalarType for Json {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Enum, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Enum, Serialize, JsonSchema)]
+#[graphql(remote = "event::TrainState")]
 #[schemars(with = "event::TrainState")]
 pub(in crate::server) enum TrainState {
-    /// Trax has it. Trackside never sends it.
+    /// Queued, and not started yet.
     Pending,
     InProgress,
     Completed,
     Failed,
     Cancelled,
-}
-
-impl From<event::TrainState> for TrainState {
-    fn from(state: event::TrainState) -> Self {
-        event::named(state.name()).unwrap_or(Self::Pending)
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Enum, Serialize, JsonSchema)]
@@ -88,6 +85,43 @@ pub(in crate::server) enum EventType {
     RepositoryCreated,
     RepositoryUpdated,
     RepositoryDeleted,
+    Queued,
+    Waiting,
+    Resumed,
+}
+
+/// What a run is doing.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Enum, Serialize, JsonSchema)]
+#[graphql(remote = "event::Phase")]
+#[schemars(with = "event::Phase")]
+pub(in crate::server) enum Phase {
+    Queued,
+    Running,
+    Waiting,
+    Retrying,
+    Ended,
+}
+
+/// A tag that must have one of these values.
+#[derive(InputObject)]
+pub(super) struct TagMatch {
+    key: String,
+    values: Vec<String>,
+}
+
+/// Joins the two ways of asking for tags. An empty list would match everything, so it is refused.
+pub(super) fn tagged(
+    any: Option<Vec<String>>,
+    all: Option<Vec<TagMatch>>,
+) -> Result<Tagged, QueryError> {
+    let mut tagged = Tagged { any: any.unwrap_or_default(), pairs: Vec::new() };
+    for TagMatch { key, values } in all.into_iter().flatten() {
+        if values.is_empty() {
+            return Err(QueryError::Invalid("`tags`: `values` is an empty list".into()));
+        }
+        tagged.pairs.extend(values.into_iter().map(|value| (key.clone(), value)));
+    }
+    Ok(tagged)
 }
 
 #[derive(Serialize, JsonSchema)]

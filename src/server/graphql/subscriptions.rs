@@ -9,12 +9,14 @@ use parking_lot::Mutex;
 
 use super::projection::Projection;
 use super::queries::{caller, refusal};
-use super::scalars::{EventType, JunctionStep, Long, Progress, TrainState};
+use super::scalars::{
+    EventType, JunctionStep, Long, Phase, Progress, TagMatch, TrainState, tagged,
+};
+use crate::event::filter::Filter;
 use crate::event::grant::Scope;
 use crate::event::{Json, Timestamp};
 use crate::fanout::Wanted;
-use crate::server::Problem;
-use crate::server::query::Query;
+use crate::query::{QueryError, names};
 
 pub(super) struct Plan {
     pub(super) wanted: Wanted,
@@ -42,6 +44,8 @@ struct TrainLifecycleEvent {
     attempt: u32,
     tags: Option<Json>,
     presumed: bool,
+    /// It puts right what the live feed has said of the run.
+    correction: bool,
     /// State from before the subscription.
     snapshot: bool,
 }
@@ -88,13 +92,21 @@ struct Event {
     parent_id: Option<String>,
     tags: Option<Json>,
     traceparent: Option<String>,
+    /// Set where `trainState` does not tell: `WAITING` or `RETRYING`.
+    phase: Option<Phase>,
     lease_seconds: Option<f64>,
+    wait_seconds: Option<f64>,
+    redeliver_seconds: Option<f64>,
+    /// What a waiting run waits for.
+    reason: Option<String>,
     progress: Option<Progress>,
     junction: Option<JunctionStep>,
     failure_junction: Option<String>,
     failure_exception: Option<String>,
     failure_reason: Option<String>,
     presumed: bool,
+    /// It puts right what the live feed has said of the run.
+    correction: bool,
     executor: Option<String>,
     host_name: Option<String>,
     host_environment: Option<String>,
@@ -115,8 +127,11 @@ struct Event {
 struct Notice {
     /// `subscribed`, `cursor`, `gap` or `reset`.
     r#type: String,
-    /// Of a gap: `slow` or `bus`.
+    /// Of a gap: `slow`, `bus` or `record`.
     reason: Option<String>,
+    /// Of a gap that is kept in the record, as is `until`.
+    since: Option<Timestamp>,
+    until: Option<Timestamp>,
     dropped: Option<u32>,
     cursor: Option<String>,
     code: Option<String>,
@@ -138,6 +153,8 @@ struct EventFilter {
     r#type: Option<Vec<EventType>>,
     /// Each as `KEY:VALUE`.
     tag: Option<Vec<String>>,
+    /// Each of these must match.
+    tags: Option<Vec<TagMatch>>,
     repo: Option<Vec<String>>,
     /// Starts with the state of each open run that matches.
     snapshot: Option<bool>,
@@ -145,15 +162,48 @@ struct EventFilter {
     output: Option<bool>,
 }
 
-fn plan<T>(
-    context: &Context<'_>,
-    payload: &'static str,
-    query: &Query,
-    attempt: Option<i64>,
-) -> Result<Empty<T>> {
-    let (app, _) = caller(context, Scope::Subscribe)?;
-    let mut wanted = query.wanted(&app.core.options.reading).map_err(refusal)?;
-    wanted.filter.metadata_id = attempt;
+impl EventFilter {
+    fn wanted(self, after: Option<String>, context: &Context<'_>) -> Result<Wanted> {
+        let limits = caller(context, Scope::Subscribe)?.limits;
+        let invalid = |why: String| refusal(QueryError::Invalid(why));
+        let lists =
+            [("run", &self.run), ("train", &self.train), ("tag", &self.tag), ("repo", &self.repo)];
+        let empty = lists
+            .into_iter()
+            .find(|(_, values)| values.as_ref().is_some_and(Vec::is_empty))
+            .map(|it| it.0);
+        if let Some(key) =
+            empty.or(self.r#type.as_ref().is_some_and(Vec::is_empty).then_some("type"))
+        {
+            return Err(invalid(format!("`{key}` is an empty list")));
+        }
+        let names = |key, values: Option<Vec<String>>| {
+            names(key, &values.unwrap_or_default(), limits).map_err(refusal)
+        };
+        let filter = Filter {
+            runs: names("run", self.run)?,
+            trains: names("train", self.train)?,
+            types: self.r#type.into_iter().flatten().map(Into::into).collect(),
+            tags: tagged(self.tag, self.tags)
+                .and_then(|tags| tags.checked(limits))
+                .map_err(refusal)?,
+            repos: names("repo", self.repo)?,
+            metadata_id: None,
+        };
+        Ok(Wanted {
+            filter,
+            snapshot: self.snapshot.unwrap_or(false),
+            after: after
+                .map(|it| it.parse())
+                .transpose()
+                .map_err(|why| invalid(format!("`after`: {why}")))?,
+            output: self.output.unwrap_or(true),
+            ignored: Vec::new(),
+        })
+    }
+}
+
+fn plan<T>(context: &Context<'_>, payload: &'static str, wanted: Wanted) -> Result<Empty<T>> {
     *context.data::<PlanSlot>()?.lock() =
         Some(Plan { wanted, projection: Projection::compile(context, payload) });
     Ok(empty())
@@ -162,12 +212,14 @@ fn plan<T>(
 fn lifecycle(
     context: &Context<'_>,
     run: Option<String>,
-    types: &[&str],
+    types: &[EventType],
 ) -> Result<Empty<TrainLifecycleEvent>> {
-    let mut query = Query::default();
-    query.add("run", run);
-    query.add("type", types);
-    plan(context, "TrainLifecycleEvent", &query, None)
+    let filter = EventFilter {
+        run: run.map(|run| vec![run]),
+        r#type: Some(types.into()),
+        ..EventFilter::default()
+    };
+    plan(context, "TrainLifecycleEvent", filter.wanted(None, context)?)
 }
 
 pub(super) struct Subscription;
@@ -181,22 +233,7 @@ impl Subscription {
         filter: Option<EventFilter>,
         after: Option<String>,
     ) -> Result<Empty<FeedItem>> {
-        let EventFilter { run, train, r#type, tag, repo, snapshot, output } =
-            filter.unwrap_or_default();
-        let types = r#type.map(|types| types.iter().map(|kind| format!("{kind:?}")).collect());
-        let mut query = Query::default();
-        for (key, values) in
-            [("run", run), ("train", train), ("type", types), ("tag", tag), ("repo", repo)]
-        {
-            if values.as_ref().is_some_and(Vec::is_empty) {
-                return Err(refusal(Problem::bad_request(format!("`{key}` is an empty list"))));
-            }
-            query.add(key, values.into_iter().flatten());
-        }
-        query.add("snapshot", snapshot);
-        query.add("output", output);
-        query.add("after", after);
-        plan(context, "Event", &query, None)
+        plan(context, "Event", filter.unwrap_or_default().wanted(after, context)?)
     }
 
     async fn on_train_started(
@@ -204,7 +241,7 @@ impl Subscription {
         context: &Context<'_>,
         external_id: Option<String>,
     ) -> Result<Empty<TrainLifecycleEvent>> {
-        lifecycle(context, external_id, &["Started"])
+        lifecycle(context, external_id, &[EventType::Started])
     }
 
     async fn on_train_completed(
@@ -212,7 +249,7 @@ impl Subscription {
         context: &Context<'_>,
         external_id: Option<String>,
     ) -> Result<Empty<TrainLifecycleEvent>> {
-        lifecycle(context, external_id, &["Completed"])
+        lifecycle(context, external_id, &[EventType::Completed])
     }
 
     async fn on_train_failed(
@@ -220,7 +257,7 @@ impl Subscription {
         context: &Context<'_>,
         external_id: Option<String>,
     ) -> Result<Empty<TrainLifecycleEvent>> {
-        lifecycle(context, external_id, &["Failed"])
+        lifecycle(context, external_id, &[EventType::Failed])
     }
 
     async fn on_train_cancelled(
@@ -228,7 +265,7 @@ impl Subscription {
         context: &Context<'_>,
         external_id: Option<String>,
     ) -> Result<Empty<TrainLifecycleEvent>> {
-        lifecycle(context, external_id, &["Cancelled"])
+        lifecycle(context, external_id, &[EventType::Cancelled])
     }
 
     /// Starts and outcomes. Given an `externalId`, it begins with that run's state.
@@ -237,7 +274,8 @@ impl Subscription {
         context: &Context<'_>,
         external_id: Option<String>,
     ) -> Result<Empty<TrainLifecycleEvent>> {
-        lifecycle(context, external_id, &["Started", "Completed", "Failed", "Cancelled"])
+        use EventType::{Cancelled, Completed, Failed, Started};
+        lifecycle(context, external_id, &[Started, Completed, Failed, Cancelled])
     }
 
     async fn on_junction_event(
@@ -245,11 +283,11 @@ impl Subscription {
         context: &Context<'_>,
         metadata_id: Long,
     ) -> Result<Empty<JunctionEvent>> {
-        let mut query = Query::default();
-        query.add(
-            "type",
-            ["JunctionStarted", "JunctionCompleted", "JunctionFailed", "JunctionCancelled"],
-        );
-        plan(context, "JunctionEvent", &query, Some(metadata_id.0))
+        use EventType::{JunctionCancelled, JunctionCompleted, JunctionFailed, JunctionStarted};
+        let types = vec![JunctionStarted, JunctionCompleted, JunctionFailed, JunctionCancelled];
+        let mut wanted =
+            EventFilter { r#type: Some(types), ..EventFilter::default() }.wanted(None, context)?;
+        wanted.filter.metadata_id = Some(metadata_id.0);
+        plan(context, "JunctionEvent", wanted)
     }
 }

@@ -8,12 +8,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Answer, Caller};
-use crate::event::cursor::{After, Cursor};
+use crate::event::cursor::{After, Content, Cursor, Gap};
 use crate::event::grant::Scope;
 use crate::event::read::{Published, read_batch};
 use crate::event::write::{View, Written};
 use crate::event::{Text, Timestamp};
 use crate::fanout::Wanted;
+use crate::queue::Capacity;
+use crate::record::Index;
 use crate::server::query::Query;
 use crate::server::{Problem, Shared};
 
@@ -48,6 +50,14 @@ pub(in crate::server) async fn publish(
     let limits = app.core.options.reading;
     let mut body = app.bodies.read(body, limits.message, "limits.request").await?;
     let bytes = std::mem::take(&mut body.bytes);
+    // Counted without parsing, which is the work that a refusal saves. Heartbeats always get in.
+    let count = |word: &str| memchr::memmem::find_iter(&bytes, word).count();
+    let items = count("\"eventType\"").saturating_sub(count("\"Heartbeat\""));
+    let busy = || Problem::unavailable("the hub is busy with other posts; try again");
+    let size = Capacity { items: items.max(1), bytes: bytes.len() };
+    let is_only_heartbeats = items == 0 && count("\"Heartbeat\"") > 0;
+    let ticket =
+        (!is_only_heartbeats).then(|| app.core.admit(size).ok_or_else(busy)).transpose()?;
     let in_place = bytes.len() <= READ_IN_PLACE;
     let read = move || {
         let messages =
@@ -59,7 +69,7 @@ pub(in crate::server) async fn publish(
         false => tokio::task::spawn_blocking(read).await.map_err(Problem::unavailable)??,
     };
     let accepted = messages.len();
-    let answer = app.core.clone().publish(messages, pass.grant.clone()).await?;
+    let answer = app.core.clone().publish(messages, pass.grant.clone(), ticket).await?;
     Ok(Json(Receipt { accepted, cursor: answer.cursor, cancel: answer.cancel }))
 }
 
@@ -69,6 +79,16 @@ pub(in crate::server) struct EventPage {
     events: Vec<Box<serde_json::value::RawValue>>,
     /// Where to go on. The reader has caught up once this no longer changes.
     cursor: Cursor,
+    /// Where a hub lost messages, in the stretch of the record that this page spans.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    gaps: Vec<RecordedGap>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RecordedGap {
+    cursor: Cursor,
+    #[serde(flatten)]
+    gap: Gap,
 }
 
 pub(in crate::server) async fn page(
@@ -77,21 +97,31 @@ pub(in crate::server) async fn page(
     query: Query,
 ) -> Answer<EventPage> {
     let Wanted { filter, after, output, .. } = query.wanted(&app.core.options.reading)?;
-    let (limit, store) = (query.limit(100, 1000)?, &app.core.store);
+    let (limit, store) = (query.paging().limit(100, 1000)?, &app.core.store);
     let cursor = match after.unwrap_or(After::Start) {
         After::Cursor(cursor) => cursor,
         After::Start => store.bounds().await?.horizon,
         After::Now => store.bounds().await?.head,
     };
     let view = View { operator: pass.grant.has(Scope::Operate), output };
-    let (mut answer, mut bytes) = (EventPage { events: Vec::new(), cursor }, 0);
+    let (mut answer, mut bytes) = (EventPage { events: Vec::new(), cursor, gaps: Vec::new() }, 0);
+    let index = Index::serving(&filter, &pass.grant);
     for pages in 0..MOST_PAGES {
         let gone = "`after`: the cursor has expired, or is from another record; begin again from `start` or `now`";
-        let page = store.page(answer.cursor, if pages == 0 { limit } else { 1000 }).await?;
+        let page = store
+            .replay(answer.cursor, if pages == 0 { limit } else { 1000 }, index.as_ref())
+            .await?;
         let page = page.ok_or_else(|| Problem::new(StatusCode::GONE, gone))?;
         for entry in &page.entries {
-            let event = &*entry.event;
             answer.cursor = entry.cursor;
+            let event = match &entry.content {
+                Content::Event(recorded) => &*recorded.event,
+                Content::Gap(gap) => {
+                    answer.gaps.push(RecordedGap { cursor: entry.cursor, gap: *gap });
+                    continue;
+                }
+                Content::Erasure | Content::Blank => continue,
+            };
             if !event.unlisted && filter.matches(event) && pass.grant.covers(event) {
                 let json = serde_json::value::to_raw_value(
                     &event.written(view).at(Some(entry.cursor), false),
@@ -102,7 +132,8 @@ pub(in crate::server) async fn page(
                 return Ok(Json(answer));
             }
         }
-        if page.entries.is_empty() {
+        answer.cursor = page.end;
+        if page.end == page.after {
             break;
         }
     }

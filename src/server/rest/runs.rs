@@ -1,36 +1,24 @@
-//! `/v1/runs`. To a caller whose token does not cover a run, it does not exist.
+//! `/v1/runs`.
 
-use axum::extract::State;
-use axum::http::StatusCode;
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::Response;
 use axum::{Extension, Json};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::views::{Attachment, Attempt, Run, RunDetails};
 use super::{Answer, Caller};
-use crate::event::grant::{Grant, Scope};
+use crate::event::filter::TagFilter;
+use crate::event::grant::Scope;
 use crate::event::write::View;
 use crate::event::{Junction, named};
+use crate::query::{QueryError, RunFilter, time};
 use crate::record::Cancellation;
 use crate::record::run_details::StoredLine;
-use crate::record::runs::{RunQuery, StoredRun};
-use crate::server::graphql::scalars::Long;
-use crate::server::query::{Query, Segment};
-use crate::server::{App, Problem, Shared};
-
-fn no_such_run() -> Problem {
-    Problem::not_found("there is no such run")
-}
-
-async fn find(app: &App, id: &str, grant: &Grant) -> Result<StoredRun, Problem> {
-    app.core.store.run(id, grant).await?.ok_or_else(no_such_run)
-}
-
-fn page_key(query: &Query) -> Result<Option<i64>, Problem> {
-    query.parsed("after", |text| {
-        text.parse().map_err(|_| "it must be what the page before gave".into())
-    })
-}
+use crate::server::query::{Query, Segment, TAG_PREFIX};
+use crate::server::views::{Attachment, Attempt, Run, RunDetails};
+use crate::server::{Problem, Shared, artifactory};
+use crate::setting::parse_duration;
 
 #[derive(Serialize, JsonSchema)]
 pub(in crate::server) struct RunPage {
@@ -45,28 +33,27 @@ pub(in crate::server) async fn list(
     query: Query,
 ) -> Answer<RunPage> {
     query.refuse_slips()?;
-    let limits = &app.core.options.reading;
-    let states: Result<_, _> = query.all("state").take(16).map(named).collect();
-    let search = query.last("search").filter(|text| !text.is_empty());
-    search
-        .map(|text| limits.check_name("search", text))
-        .transpose()
-        .map_err(Problem::bad_request)?;
-    let wanted = RunQuery {
-        runs: query.names("run", limits)?,
-        trains: query.names("train", limits)?,
-        tags: query.tags(limits)?,
-        parents: query.names("parent", limits)?,
+    let states: Result<_, _> = query.all("state").map(named).collect();
+    let sort = |text: &str| {
+        if text == "duration" { Ok(()) } else { Err("it can only be `duration`".into()) }
+    };
+    let filter = RunFilter {
+        runs: query.values("run"),
+        trains: query.values("train"),
+        parents: query.values("parent"),
+        tags: query.tags(),
         states: states.map_err(|error| Problem::bad_request(format!("`state`: {error}")))?,
-        search: search.map(Into::into),
-        before: page_key(&query)?,
-        limit: query.limit(50, 500)?,
+        search: query.last("search").map(Into::into),
+        since: query.parsed("since", time)?,
+        until: query.parsed("until", time)?,
+        min_duration: query.parsed("min_duration", parse_duration)?,
+        longest_first: query.parsed("sort", sort)?.is_some(),
     };
     let view = View {
         operator: pass.grant.has(Scope::Operate),
         output: query.flag("output")?.unwrap_or(true),
     };
-    let page = app.core.store.runs(&wanted, &pass.grant).await?;
+    let page = app.queries(&pass.grant).runs(filter, query.paging()).await?;
     let runs = page.items.iter().map(|run| Run::new(run, view)).collect();
     Ok(Json(RunPage { runs, next: page.next.map(|key| key.to_string()) }))
 }
@@ -76,22 +63,36 @@ pub(in crate::server) async fn one(
     Extension(pass): Caller,
     Segment(id): Segment,
 ) -> Answer<RunDetails> {
-    let (run, operator) = (find(&app, &id, &pass.grant).await?, pass.grant.has(Scope::Operate));
-    let files = app.core.store.attachments(&id).await?.into_iter();
-    let files = files.filter(|(repo, ..)| pass.grant.covers_repo(repo));
-    let attempts = app.core.store.attempts(&run.row).await?;
+    let (queries, operator) = (app.queries(&pass.grant), pass.grant.has(Scope::Operate));
+    let run = queries.run(&id).await?;
     Ok(Json(RunDetails {
+        attempts: Attempt::all(queries, &run.row).await?,
+        artifacts: Attachment::all(queries, &run.row).await?,
         run: Run::new(&run, View { operator, output: true }),
-        attempts: attempts.iter().map(|attempt| Attempt::new(attempt, operator)).collect(),
-        artifacts: files
-            .map(|(repo, path, file)| Attachment {
-                repo,
-                path,
-                size: Long(file.size.cast_signed()),
-                sha256: file.checksums.sha256,
-            })
-            .collect(),
     }))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::server) struct FileAddress {
+    external_id: String,
+    path: String,
+}
+
+/// Whoever may see a run may have its files, with no right to their repository.
+pub(in crate::server) async fn file(
+    State(app): Shared,
+    Extension(pass): Caller,
+    address: Result<Path<FileAddress>, axum::extract::rejection::PathRejection>,
+    method: Method,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    let Path(address) = address.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
+    let queries = app.queries(&pass.grant);
+    let files = queries.files(&queries.run(&address.external_id).await?.row).await?;
+    let found = files.iter().find(|attached| *attached.path == address.path);
+    let found = found.ok_or_else(|| Problem::not_found("the run has attached no such file"))?;
+    artifactory::send_file(&app, &found.repo, &found.path, &method, &headers).await
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -106,12 +107,7 @@ pub(in crate::server) async fn junctions(
     Segment(id): Segment,
     query: Query,
 ) -> Answer<JunctionPage> {
-    let (after, limit) = (page_key(&query)?.unwrap_or(0), query.limit(500, 1000)?);
-    let run = find(&app, &id, &pass.grant).await?;
-    let mut page = app.core.store.junctions(&run.row, after, limit).await?;
-    if !pass.grant.has(Scope::Operate) {
-        page.items = page.items.iter().map(Junction::for_customers).collect();
-    }
+    let page = app.queries(&pass.grant).junctions(&id, query.paging()).await?;
     Ok(Json(JunctionPage { junctions: page.items, next: page.next.map(|key| key.to_string()) }))
 }
 
@@ -128,23 +124,53 @@ pub(in crate::server) async fn logs(
     Segment(id): Segment,
     query: Query,
 ) -> Answer<LogPage> {
-    let (after, limit) = (page_key(&query)?.unwrap_or(0), query.limit(500, 1000)?);
-    let run = find(&app, &id, &pass.grant).await?;
-    let lines = app.core.store.logs(&run.row, after, limit).await?;
-    let cursor = lines.last().map_or(after, |(key, _)| *key).to_string();
-    Ok(Json(LogPage { logs: lines.into_iter().map(|(_, line)| line).collect(), cursor }))
+    let (logs, next) = app.queries(&pass.grant).logs(&id, query.paging()).await?;
+    Ok(Json(LogPage { logs, cursor: next.to_string() }))
 }
 
 pub(in crate::server) async fn cancel(
     State(app): Shared,
     Extension(pass): Caller,
     Segment(id): Segment,
+    query: Query,
 ) -> Result<StatusCode, Problem> {
-    match app.core.cancel(&id, &pass.grant).await? {
-        Cancellation::Requested => Ok(StatusCode::ACCEPTED),
+    match app.core.cancel(&id, query.flag("children")?.unwrap_or(false), &pass.grant).await? {
+        Cancellation::Requested(_) => Ok(StatusCode::ACCEPTED),
         Cancellation::AlreadyEnded => {
             Err(Problem::new(StatusCode::CONFLICT, "the run has already ended"))
         }
-        Cancellation::NoSuchRun => Err(no_such_run()),
+        Cancellation::NoSuchRun => Err(QueryError::NoSuchRun.into()),
     }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(in crate::server) struct Erased {
+    /// How many runs are gone.
+    deleted: usize,
+}
+
+pub(in crate::server) async fn erase_one(
+    State(app): Shared,
+    Extension(pass): Caller,
+    Segment(id): Segment,
+) -> Answer<Erased> {
+    Ok(Json(Erased {
+        deleted: app.core.erase(Some(&id), &TagFilter::default(), &pass.grant).await?,
+    }))
+}
+
+/// Any other key is refused, since ignoring it would erase more than was meant.
+pub(in crate::server) async fn erase_tagged(
+    State(app): Shared,
+    Extension(pass): Caller,
+    query: Query,
+) -> Answer<Erased> {
+    let tags = query.tags().checked(&app.core.options.reading)?;
+    let is_known = |key: &str| key == "tag" || key == "access_token" || key.starts_with(TAG_PREFIX);
+    if tags.is_empty() || !query.0.iter().all(|(key, _)| is_known(key)) {
+        return Err(Problem::bad_request(
+            "name the runs to erase with the filter `tag.KEY=VALUE`, and no other",
+        ));
+    }
+    Ok(Json(Erased { deleted: app.core.erase(None, &tags, &pass.grant).await? }))
 }

@@ -1,0 +1,158 @@
+//! Erasing runs on request. Their entries in the log are blanked and keep their places, so that
+//! every cursor goes on working.
+
+use foldhash::HashSet;
+
+use super::block::Stored;
+use super::ledger::Ledger;
+use super::narrowing::covered_by;
+use super::pointers::Pick;
+use super::retention::delete_runs;
+use super::run_row::RunRow;
+use super::sql::{Row, sql};
+use super::{Store, StoreError};
+use crate::event::cursor::{Cursor, Position};
+use crate::event::filter::TagFilter;
+use crate::event::grant::Grant;
+
+const RUNS_AT_ONCE: usize = 512;
+
+/// How many runs are gone, and the place in the log that tells the hubs.
+#[derive(Default)]
+pub(crate) struct Erased {
+    pub(crate) runs: usize,
+    pub(crate) cursor: Option<Cursor>,
+}
+
+impl Store {
+    pub(crate) async fn erase_run(&self, run: &str, grant: &Grant) -> Result<Erased, StoreError> {
+        let mut eraser = Eraser::begin(self).await?;
+        let select = sql!(RunRow::SELECT).with("FROM runs r WHERE r.external_id = ?", [run.into()]);
+        let rows = eraser.0.tx.connection.all(select.then(covered_by(grant)), RunRow::read).await?;
+        eraser.erase(&rows).await?;
+        Ok(Erased { runs: rows.len(), cursor: eraser.commit(!rows.is_empty()).await? })
+    }
+
+    /// Erases the runs with these tags, and what they have left in runs that took over their ids.
+    pub(crate) async fn erase_tagged(
+        &self,
+        tags: &TagFilter,
+        grant: &Grant,
+    ) -> Result<Erased, StoreError> {
+        let mut erased = Erased::default();
+        for label in tags.leading_labels() {
+            let mut after = Some(Position::default());
+            while let Some(mark) = after {
+                let mut eraser = Eraser::begin(self).await?;
+                let from = ", t.mark FROM run_tags t CROSS JOIN runs r
+                    WHERE t.label = ? AND t.mark > ? AND r.id = t.run_id ORDER BY t.mark LIMIT ?";
+                let select = sql!(RunRow::SELECT)
+                    .with(from, [label.as_str().into(), mark.into(), RUNS_AT_ONCE.into()]);
+                let read = |row: &Row| Ok((RunRow::read(row)?, row.position(3)?));
+                let found = eraser.0.tx.connection.all(select, read).await?;
+                after = found.get(RUNS_AT_ONCE - 1).map(|(_, mark)| *mark);
+                let mut met = HashSet::default();
+                let rows = found.into_iter().map(|(row, _)| row).filter(|row| met.insert(row.id));
+                let (mut own, others): (Vec<_>, Vec<_>) =
+                    rows.partition(|row| tags.matches(row.course().tags.as_ref()));
+                own.retain(|row| {
+                    grant.covers_run(
+                        &row.external_id,
+                        &row.course().train,
+                        row.course().tags.as_ref(),
+                    )
+                });
+                eraser.erase(&own).await?;
+                let mut has_changed = !own.is_empty();
+                for row in others.iter().filter(|row| row.body.takeover.is_some()) {
+                    has_changed |= eraser.erase_former_owner(row, tags, grant).await?;
+                }
+                erased.runs += own.len();
+                erased.cursor = eraser.commit(has_changed).await?.or(erased.cursor);
+            }
+        }
+        Ok(erased)
+    }
+}
+
+struct Eraser(Ledger);
+
+impl Eraser {
+    async fn begin(store: &Store) -> Result<Self, StoreError> {
+        let mut tx = store.begin().await?;
+        if !tx.connection.is_postgres() {
+            tx.connection.script("PRAGMA secure_delete = ON").await?;
+        }
+        Ok(Self(Ledger::new(tx)))
+    }
+
+    async fn erase(&mut self, rows: &[RunRow]) -> Result<(), StoreError> {
+        let mut blocks = Vec::new();
+        for row in rows {
+            blocks.extend(self.0.tx.connection.drop_pointers(row, Position::LAST).await?);
+        }
+        let runs: HashSet<_> = rows.iter().map(|row| row.id).collect();
+        self.blank(blocks, |entry| entry.run.is_some_and(|run| runs.contains(&run))).await?;
+        delete_runs(&mut self.0, rows).await
+    }
+
+    /// Returns whether the run held anything with these tags.
+    async fn erase_former_owner(
+        &mut self,
+        row: &RunRow,
+        tags: &TagFilter,
+        grant: &Grant,
+    ) -> Result<bool, StoreError> {
+        let pointers = self
+            .0
+            .tx
+            .connection
+            .pointers(row, Pick::After(Position::default()), usize::MAX)
+            .await?;
+        let mut has_found = false;
+        let is_theirs = |entry: &Stored<'_>| {
+            let event =
+                Some(entry).filter(|entry| entry.run == Some(row.id)).and_then(Stored::event);
+            let is_theirs =
+                event.is_some_and(|it| tags.matches(it.tags.as_ref()) && grant.covers(&it));
+            has_found |= is_theirs;
+            is_theirs
+        };
+        self.blank(pointers.iter().map(|pointer| pointer.place.block()).collect(), is_theirs)
+            .await?;
+        if let Some(takeover) = row.body.takeover.filter(|_| has_found) {
+            let delete = "DELETE FROM logs WHERE id IN (SELECT id FROM logs
+                WHERE external_id = ? AND (id <= ? OR recorded_at < ?)";
+            let delete = sql!(delete, &row.external_id, takeover.log_id, takeover.at);
+            self.0.tx.connection.delete_in_parts(delete, "id").await?;
+        }
+        Ok(has_found)
+    }
+
+    async fn blank(
+        &mut self,
+        blocks: Vec<Position>,
+        mut is_erased: impl FnMut(&Stored<'_>) -> bool + Send,
+    ) -> Result<(), StoreError> {
+        let connection = &mut self.0.tx.connection;
+        let swept = connection.first(sql!("SELECT swept FROM meta"), |row| row.position(0)).await?;
+        let rewrite = connection.rewrite(blocks, |entry| match is_erased(&entry) {
+            true => (Some(entry.position) > swept).then(|| entry.blanked()),
+            false => Some(entry),
+        });
+        rewrite.await
+    }
+
+    async fn commit(mut self, has_changed: bool) -> Result<Option<Cursor>, StoreError> {
+        if has_changed {
+            self.0.tx.append_erasure();
+        }
+        let (store, head) = (self.0.tx.store.clone(), self.0.tx.head());
+        let is_postgres = self.0.tx.connection.is_postgres();
+        self.0.commit().await?;
+        if !is_postgres {
+            store.0.writes.acquire().await?.script("PRAGMA secure_delete = OFF").await?;
+        }
+        Ok(has_changed.then_some(head))
+    }
+}
