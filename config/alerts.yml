@@ -42,11 +42,18 @@ groups:
           description: Once the queue is full, steps and progress are shed first.
 
       - alert: TracksideRunsLost
-        expr: sum by (reason) (increase(trackside_runs_lost_total[15m])) > 0
+        expr: sum by (reason) (increase(trackside_runs_lost_total{reason!="OutcomeLost"}[15m])) > 0
         labels: { severity: warning }
         annotations:
           summary: "Runs were failed as {{ $labels.reason }}"
           description: Their workers died or were cut off. GET /v1/runs?state=Failed lists them.
+
+      - alert: TracksideOutcomesLost
+        expr: sum(increase(trackside_runs_lost_total{reason="OutcomeLost"}[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Runs ended while a hub was losing messages
+          description: The workers are not at fault. Look for an overloaded hub, bus or database.
 
       - alert: TracksideDeliverySlow
         expr: histogram_quantile(0.99, rate(trackside_delivery_latency_seconds_bucket[5m])) > 0.25

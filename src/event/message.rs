@@ -56,14 +56,14 @@ impl InstanceId {
         Self(uuid::Uuid::new_v4().simple().to_string().into())
     }
 
-    /// For what a hub relays once it is in the record with this id. Hubs of the same record take
-    /// it from the log instead.
+    /// For a hub of the record with this id, which has 16 digits. The record's other hubs leave
+    /// the writing of what it sends to it.
     pub(crate) fn relaying_for(record: &str) -> Self {
-        Self(format!("{record}.{}", Self::random().0).into())
+        Self(record.chars().chain(Self::random().0.chars().rev()).take(32).collect::<String>().into())
     }
 
     pub(crate) fn is_relay_for(instance: &str, record: &str) -> bool {
-        instance.split_once('.').is_some_and(|(own, _)| own == record)
+        instance.starts_with(record)
     }
 
     pub(crate) fn as_str(&self) -> &str {

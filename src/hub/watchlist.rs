@@ -140,9 +140,10 @@ impl Watchlist {
         );
     }
 
-    /// The gap's own times are by its hub's clock, so only its length is taken from them.
+    /// The gap's own times are by its hub's clock, which may differ, so it is taken to be as
+    /// early as either clock makes it.
     fn note_gap(&mut self, gap: &Gap, now: i64) {
-        let since = now - (gap.until.millis() - gap.since.millis()) - 1000;
+        let since = gap.since.millis().min(now - (gap.until.millis() - gap.since.millis())) - 1000;
         let earlier = self.gaps.pop_back_if(|(_, until)| *until >= since);
         self.gaps.push_back((earlier.map_or(since, |(first, _)| first.min(since)), now));
         self.gaps.drain(..self.gaps.len().saturating_sub(MOST_GAPS));

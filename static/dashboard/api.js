@@ -17,6 +17,9 @@
  * @property {string} [failureException]
  * @property {string} [failureReason]
  * @property {boolean} [presumed]
+ * @property {string} [phase]
+ * @property {string} [waitReason]
+ * @property {number} [heardAt] when the page took its state from a live event
  * @property {boolean} [retrying]
  * @property {boolean} [cancelRequested]
  * @property {boolean} [unlisted]

@@ -1,4 +1,4 @@
-// Where a run stands: how events move it on, and how that is shown.
+// Where a run stands, as the hub says, and how that is shown.
 import { h } from '../page/dom.js';
 import { compact, count } from './format.js';
 import { badge } from './parts.js';
@@ -6,21 +6,33 @@ import { badge } from './parts.js';
 /** @typedef {import('./api.js').Run} Run */
 /** @typedef {import('./parts.js').Tone} Tone */
 
-export const OUTCOMES = ['Completed', 'Failed', 'Cancelled'];
+/** How long the live feed may be ahead of the record. */
+export const LIVE_LEAD_MS = 2000;
+
+/** @type {Record<string, [title: string, cause: string]>} */
+export const PRESUMPTIONS = {
+  WorkerLost: ['Worker lost', 'The worker stopped renewing its lease'],
+  Stale: ['Went silent', 'Nothing was heard of this run for too long'],
+  OutcomeLost: ['Outcome lost', 'The hub lost messages as this run fell silent'],
+  Superseded: ['Superseded', 'A later attempt began while this one was open'],
+};
 
 /** @param {Pick<Run, 'trainState'>} run */
-export const isOpen = (run) => run.trainState === 'InProgress';
+export const isOpen = (run) => run.trainState === 'InProgress' || run.trainState === 'Pending';
 
 /**
  * @param {Partial<Run>} run or an attempt or a junction, under a run's names
  * @returns {[Tone, string]}
  */
-export function standing({ trainState, presumed, failureException, retrying, cancelRequested }) {
-  if (presumed) return ['warning', failureException === 'Stale' ? 'Went silent' : 'Worker lost'];
+export function standing({ trainState, presumed, failureException, phase, retrying, cancelRequested }) {
+  if (presumed && trainState !== 'InProgress')
+    return ['warning', (PRESUMPTIONS[failureException ?? ''] ?? PRESUMPTIONS.WorkerLost)[0]];
   if (trainState === 'Completed') return ['good', 'Completed'];
   if (trainState === 'Failed') return ['bad', 'Failed'];
   if (trainState === 'Cancelled') return ['stopped', 'Cancelled'];
   if (cancelRequested) return ['stopped', 'Cancelling'];
+  if (trainState === 'Pending') return ['retry', 'Queued'];
+  if (phase === 'Waiting') return ['retry', 'Waiting'];
   return retrying ? ['retry', 'Retrying'] : ['running', 'Running'];
 }
 
@@ -55,27 +67,32 @@ export function progressBar({ progress }) {
 }
 
 /**
- * The run after a live event.
+ * The run as a live event says that it stands.
  * @template {Run} R
  * @param {R} run
  * @param {import('../trackside.js').TracksideEvent} event
  * @returns {R}
  */
 export function advanced(run, event) {
-  const { eventType, timestamp, progress, presumed, failureJunction, failureException, failureReason } =
-    event;
+  const { trainState, phase, timestamp, presumed, failureJunction, failureException, failureReason } = event;
   // Another attempt is the record's to describe.
-  if (event.attempt !== run.attempt || !(isOpen(run) || run.presumed)) return run;
-  if (eventType === 'Progress') return { ...run, progress };
-  if (eventType === 'Retrying') return { ...run, retrying: true };
-  if (!OUTCOMES.includes(eventType)) return run;
-  const durationMs = run.startedAt ? Date.parse(timestamp) - Date.parse(run.startedAt) : undefined;
+  if (event.attempt !== run.attempt || !trainState) return run;
+  if (event.eventType === 'Progress') return { ...run, progress: event.progress };
+  if (event.junction || event.snapshot) return run;
+  const endedAt = isOpen({ trainState }) ? undefined : timestamp;
+  const durationMs = endedAt && run.startedAt ? Date.parse(endedAt) - Date.parse(run.startedAt) : undefined;
   const failure = { presumed, failureJunction, failureException, failureReason };
-  return { ...run, ...failure, trainState: eventType, endedAt: timestamp, durationMs };
+  const state = { trainState, phase, retrying: phase === 'Retrying', endedAt, durationMs };
+  return { ...run, ...failure, ...state, heardAt: performance.now() };
+}
+
+/** @param {Run} run whether it is as the live feed has it, and the record is still to be read */
+export function isAhead(run) {
+  return run.heardAt !== undefined;
 }
 
 /**
- * The record's version of a run, except where the live feed is ahead of it: a run never goes back.
+ * The record's version of a run, except where the live feed has only just said otherwise.
  * @template {Run} R
  * @param {R} recorded
  * @param {R | undefined} shown
@@ -83,10 +100,12 @@ export function advanced(run, event) {
  */
 export function reconciled(recorded, shown) {
   if (shown?.attempt !== recorded.attempt || shown.startedAt !== recorded.startedAt) return recorded;
+  const isFresh = performance.now() - (shown.heardAt ?? -Infinity) < LIVE_LEAD_MS;
+  if (isFresh && `${standing(shown)}` !== `${standing({ ...recorded, cancelRequested: shown.cancelRequested })}`)
+    return shown;
   if (!isOpen(recorded)) return recorded;
-  if (!isOpen(shown)) return shown;
-  const isAhead = (shown.progress?.done ?? -Infinity) > (recorded.progress?.done ?? -Infinity);
-  return isAhead && shown.progress?.total === (recorded.progress ?? shown.progress)?.total
+  const isFurther = (shown.progress?.done ?? -Infinity) > (recorded.progress?.done ?? -Infinity);
+  return isFurther && shown.progress?.total === (recorded.progress ?? shown.progress)?.total
     ? { ...recorded, progress: shown.progress }
     : recorded;
 }

@@ -12,6 +12,7 @@ tests:
       - { series: 'trackside_delivery_latency_seconds_bucket{le="0.25"}', values: 0+100x30 3000x30 }
       - { series: 'trackside_delivery_latency_seconds_bucket{le="1"}', values: 0+100x60 }
       - { series: 'trackside_delivery_latency_seconds_bucket{le="+Inf"}', values: 0+100x60 }
+      - { series: 'trackside_runs_lost_total{reason="OutcomeLost"}', values: 0x30 0+1x30 }
       - { series: trackside_connections_refused_total, values: 0x30 0+1x30 }
       - { series: trackside_bus_unreadable_total, values: 0x30 0+1x30 }
       - { series: trackside_federation_lag_seconds, values: 2x30 1000x30 }
@@ -32,6 +33,7 @@ tests:
           - { labels: '{alertname="TracksideOutcomesShed"}', value: 1 }
           - { labels: '{alertname="TracksideRecordBehind"}', value: 1 }
           - { labels: '{alertname="TracksideRunsLost"}', value: 1 }
+          - { labels: '{alertname="TracksideOutcomesLost"}', value: 1 }
           - { labels: '{alertname="TracksideDeliverySlow"}', value: 1 }
           - { labels: '{alertname="TracksideConnectionsRefused"}', value: 1 }
           - { labels: '{alertname="TracksideUnreadableMessages"}', value: 1 }

@@ -56,12 +56,13 @@ const EVENTS = `subscription ($filter: EventFilter, $after: String) {
     ... on Event {
       eventId seq eventType externalId trainName trainState timestamp metadataId attempt parentId
       tags output presumed failureJunction failureException failureReason executor hostName
-      hostEnvironment repo path size properties cursor snapshot
+      hostEnvironment repo path size properties cursor snapshot phase waitSeconds redeliverSeconds
+      reason correction
       progress { done total message }
       junction { position name state }
       checksums { sha256 }
     }
-    ... on Notice { type reason dropped cursor code message }
+    ... on Notice { type reason dropped cursor since until code message }
   }
 }`;
 
@@ -78,7 +79,7 @@ function fromGraphql(selection) {
   const fields = Object.entries(selection).filter(([, value]) => value !== null && value !== false);
   return Object.fromEntries(
     fields.map(([name, value]) => {
-      if (['eventType', 'trainState', 'state'].includes(name)) return [name, fromEnum(value)];
+      if (['eventType', 'trainState', 'state', 'phase'].includes(name)) return [name, fromEnum(value)];
       return [name, ['progress', 'junction'].includes(name) ? fromGraphql(value) : value];
     }),
   );
@@ -92,7 +93,12 @@ function graphql({ url, query: { after, type, ...rest }, token }, onFrame, onEnd
     connectionParams: token ? { authToken: token } : undefined,
     retryAttempts: 0,
   });
-  const filter = { ...rest, type: type && [type].flat().map((name) => toEnum(`${name}`)) };
+  const keys = Object.entries(rest);
+  const tags = keys
+    .filter(([key]) => key.startsWith('tag.'))
+    .map(([key, values]) => ({ key: key.slice('tag.'.length), values: [values].flat() }));
+  const others = Object.fromEntries(keys.filter(([key]) => !key.startsWith('tag.')));
+  const filter = { ...others, tags, type: type && [type].flat().map((name) => toEnum(`${name}`)) };
   client.subscribe(
     { query: EVENTS, variables: { filter, after } },
     {

@@ -9,7 +9,7 @@ pub(super) fn with_whole_characters(json: &str) -> Option<String> {
     };
     let (mut mended, mut at) = (None::<String>, 0);
     while let Some(found) =
-        json.as_bytes().get(at..).and_then(|rest| rest.iter().position(|&byte| byte == b'\\'))
+        json.get(at..).and_then(|rest| rest.find('\\'))
     {
         at += found;
         at += match (unit_at(at), unit_at(at + 6)) {

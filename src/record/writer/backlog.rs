@@ -103,14 +103,18 @@ impl Losses {
         }
     }
 
+    fn note_begun(&mut self, run: u64, event: &Event, now: Instant) {
+        match event.kind.is_outcome() {
+            true => drop(self.begun.remove(run)),
+            false if self.begun.get(run).is_none() => self.begun.insert(run, (), now),
+            false => {}
+        }
+    }
+
     fn note_taken(&mut self, taken: &mut Queued) {
         let Message::Event(event) = &mut taken.message else { return };
         let run = event.progress_key();
-        match event.kind.is_outcome() {
-            true => drop(self.begun.remove(run)),
-            false if self.begun.get(run).is_none() => self.begun.insert(run, (), taken.since),
-            false => {}
-        }
+        self.note_begun(run, event, taken.since);
         if let Some((tags, parent)) = self.labels.remove(run) {
             let event = Arc::make_mut(event);
             (event.tags, event.parent) =
@@ -197,6 +201,13 @@ impl Backlog {
         losses.told = Some(Instant::now());
         let until = Timestamp::now();
         (losses.gaps.drain(..).map(|gap| Gap { until, ..gap }).collect(), losses.noted.take())
+    }
+
+    /// For events that have reached the record by another way.
+    #[cfg(feature = "hub")]
+    pub(super) fn note_begun<'a>(&self, events: impl Iterator<Item = &'a Event>) {
+        let (mut losses, now) = (self.losses.lock(), Instant::now());
+        events.for_each(|event| losses.note_begun(event.progress_key(), event, now));
     }
 
     pub(super) fn has_gaps(&self) -> bool {

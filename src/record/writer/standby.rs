@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::BATCH;
 use super::backlog::Queued;
-use crate::event::{EventType, Message, Timestamp};
+use crate::event::{Event, EventType, Timestamp};
 use crate::queue::{Capacity, Recent, Sheddable, Span};
 use crate::record::heartbeats::Heartbeat;
 
@@ -60,8 +60,7 @@ impl Confirmations {
         read.is_some_and(|read| *read + Duration::from_millis(100) >= heard)
     }
 
-    fn has(&self, message: &Message) -> bool {
-        let Some(event) = message.event() else { return false };
+    pub(super) fn has_event(&self, event: &Event) -> bool {
         let is_outdated =
             || self.progress.get(event.progress_key()).is_some_and(|at| *at >= event.timestamp);
         event.kind == EventType::Progress && is_outdated()
@@ -105,7 +104,7 @@ impl Standby {
     ) -> Vec<Queued> {
         let mut due = Vec::new();
         while let Some((since, queued)) = self.waiting.front() {
-            let is_confirmed = seen.is_some_and(|seen| seen.has(&queued.message));
+            let is_confirmed = seen.zip(queued.message.event()).is_some_and(|(seen, event)| seen.has_event(event));
             let is_crowded =
                 self.waiting.len() > self.capacity.items || self.bytes > self.capacity.bytes;
             let is_due =
@@ -131,7 +130,7 @@ impl Standby {
     }
 
     #[cfg(feature = "hub")]
-    pub(super) fn messages(&self) -> impl Iterator<Item = &Message> {
+    pub(super) fn messages(&self) -> impl Iterator<Item = &crate::event::Message> {
         self.waiting.iter().map(|(_, queued)| &queued.message)
     }
 }

@@ -5,7 +5,7 @@ import { jsonBlock } from '../../page/json.js';
 import { copyButton, downloadLink, saveButton, saveText } from '../export.js';
 import { bytes, duration, fullTime } from '../format.js';
 import { card, facts, fileLink, runLink, tagLinks, trainLink } from '../parts.js';
-import { elapsedMs, standing } from '../run-state.js';
+import { PRESUMPTIONS, elapsedMs, standing } from '../run-state.js';
 
 /** @typedef {import('../api.js').Run} Run */
 
@@ -32,10 +32,7 @@ export function detailsCard(run) {
 export function failureCard(run) {
   if (run.trainState !== 'Failed') return null;
   const [tone, title] = standing(run);
-  const silence =
-    run.failureException === 'Stale'
-      ? 'Nothing was heard of this run for too long'
-      : 'The worker stopped renewing its lease';
+  const [, silence] = PRESUMPTIONS[run.failureException ?? ''] ?? PRESUMPTIONS.WorkerLost;
   const body = run.presumed
     ? h(
         'p',

@@ -6,7 +6,7 @@ import { addressOf } from '../address.js';
 import { runPath } from '../api.js';
 import { copyButton } from '../export.js';
 import { card, empty, heading, loading, note, runLink, trail } from '../parts.js';
-import { advanced, isOpen, progressBar, reconciled, stateBadge } from '../run-state.js';
+import { advanced, isAhead, isOpen, progressBar, reconciled, stateBadge } from '../run-state.js';
 import { artifactsCard, detailsCard, failureCard, jsonCard } from './cards.js';
 import { followLogs } from './logs.js';
 import { timeline } from './timeline.js';
@@ -52,7 +52,7 @@ export function showRun(visit) {
   /** @type {ReturnType<typeof followLogs> | undefined} */
   let logs;
 
-  const isMoving = () => Boolean(run && isOpen(run)) || children.runs.some(isOpen);
+  const isMoving = () => Boolean(run && (isOpen(run) || isAhead(run))) || children.runs.some(isOpen);
   const listed = async () =>
     members(members(await api.send('GET', 'v1/runs', { run: id })).get('runs') ?? '').get(0);
   const load = async () => {

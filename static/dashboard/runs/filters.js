@@ -8,6 +8,7 @@ import { choices } from '../parts.js';
 
 const STATES = {
   '': 'All',
+  Pending: 'Queued',
   InProgress: 'Running',
   Completed: 'Completed',
   Failed: 'Failed',

@@ -8,6 +8,7 @@ import { elapsedMs, isOpen, progressBar, stateBadge } from '../run-state.js';
 
 /** @param {Run} run */
 function progressOrFailure(run) {
+  if (run.phase === 'Waiting' && run.waitReason) return h('span.clip.muted', null, `For ${run.waitReason}`);
   if (isOpen(run)) return progressBar(run);
   const text = [run.failureJunction, run.failureReason ?? run.failureException].filter(Boolean).join(': ');
   return text && h('span.clip.muted', { title: text }, text);

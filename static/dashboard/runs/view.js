@@ -5,7 +5,7 @@ import { icon } from '../../page/icons.js';
 import { addressOf } from '../address.js';
 import { counted } from '../format.js';
 import { empty, heading, loading } from '../parts.js';
-import { OUTCOMES, advanced, isOpen, reconciled } from '../run-state.js';
+import { LIVE_LEAD_MS, advanced, isAhead, isOpen, reconciled } from '../run-state.js';
 import { addressWithTag, admits, filterBar, hasAny, readFilters } from './filters.js';
 import { runsTable } from './table.js';
 import { welcome } from './welcome.js';
@@ -52,7 +52,8 @@ export function showRuns(visit) {
     const fresh = [...read.values()].map((run) => run.trainName).filter((name) => !trains.includes(name));
     if (fresh.length > 0) trains = [...new Set([...fresh, ...trains])].slice(0, MOST_SUGGESTIONS).sort();
   };
-  const reread = visit.poll(load, () => (isBehind ? AIMING_MS : REREAD_MS));
+  const interval = () => ([...(runs?.values() ?? [])].some(isAhead) ? LIVE_LEAD_MS : REREAD_MS);
+  const reread = visit.poll(load, () => (isBehind ? AIMING_MS : interval()));
 
   /** @param {import('../../trackside.js').TracksideEvent} event */
   const take = (event) => {
@@ -68,7 +69,7 @@ export function showRuns(visit) {
     }
     if (event.eventType !== 'Progress' && (run || (!after && admits(filters, event)))) reread();
   };
-  const type = ['Started', 'Progress', 'Retrying', ...OUTCOMES];
+  const type = ['Queued', 'Started', 'Progress', 'Waiting', 'Resumed', 'Retrying', 'Completed', 'Failed', 'Cancelled'];
   visit.follow({ type, train: filters.train || undefined, tag: filters.tag[0] && filters.tag }, take, reread);
   visit.tick(1000, () => !pause && [...(runs?.values() ?? [])].some(isOpen));
 
