@@ -315,22 +315,44 @@ function instrumentWorker(worker, context, options) {
     });
 }
 
-/** Does a removal, and reports the jobs that it took before they had ended as `Cancelled`. */
+const IDLE_STATES = ['wait', 'paused', 'prioritized', 'delayed', 'waiting-children'];
+/** Their events must fit in the reporter's queue. */
+const MOST_EMPTIED = 5000;
+/** Removes one job, with its children. */
 async function removing(context, removal, remove) {
-    const outlet = context.outlet();
-    // Afterwards there is nothing left to read.
-    const subjects = await unfinished(context, removal).catch((error) => {
-        outlet.settings.warn(`The removal of the job ${removal.id} is not reported: ${textOf(error)}`);
-        return [];
-    });
+    const subjects = await unfinished(context, removal).catch(warner(context, `the job ${removal.id}`));
     const result = await remove();
     // A queue answers 0 for a job that a worker has, where the job's own method throws.
-    for (const subject of result === 0 ? [] : subjects) {
-        const message = subject.event('Cancelled');
-        outlet.send({ message });
-        await outlet.callHooks(message);
-    }
+    if (result !== 0)
+        await reportCancelled(context, subjects);
     return result;
+}
+/** Removes jobs in bulk. BullMQ does not say which, so they are the idle ones that are gone afterwards. */
+async function emptying(context, queue, empty) {
+    const warn = warner(context, 'jobs in bulk');
+    const idle = await idleJobs(context, queue).catch(warn);
+    const result = await empty();
+    const ifGone = async ({ redis, key, subject }) => (await redis.hmget(key, 'timestamp'))[0] ? [] : [subject];
+    await reportCancelled(context, (await Promise.all(idle.map(ifGone)).catch(warn)).flat());
+    return result;
+}
+async function idleJobs(context, queue) {
+    const redis = await redisOf(queue);
+    if (!redis)
+        return [];
+    const list = async () => new Set(await queue.getRanges(IDLE_STATES, 0, MOST_EMPTIED, true));
+    const ids = [...(await list())];
+    if (ids.length > MOST_EMPTIED) {
+        context.outlet().settings.warn(`Of the jobs removed from ${queue.name}, at most ${MOST_EMPTIED} are reported.`);
+    }
+    const read = async (id) => {
+        const subjects = await ifUnfinished(context, redis, queue.toKey(id), `${queue.name}:${id}`);
+        return subjects?.map((subject) => ({ id, redis, key: queue.toKey(id), subject })) ?? [];
+    };
+    const jobs = (await Promise.all(ids.slice(0, MOST_EMPTIED).map(read))).flat();
+    // One that a worker has taken meanwhile may be gone because it is complete.
+    const stillIdle = await list();
+    return jobs.filter(({ id }) => stillIdle.has(id));
 }
 async function unfinished(context, { queue, id, options }) {
     const redis = await redisOf(queue);
@@ -338,20 +360,40 @@ async function unfinished(context, { queue, id, options }) {
     // A child may be in any queue, and under another prefix, which then is taken to hold no colon.
     const runIdOf = (key) => key.slice(key.startsWith(prefix) ? prefix.length : key.indexOf(':') + 1);
     const read = async (client, key) => {
-        const [name, added, made, stalls, ended] = await client.hmget(key, 'name', 'timestamp', 'atm', 'stc', 'finishedOn');
-        if (!added)
+        const own = await ifUnfinished(context, client, key, runIdOf(key));
+        if (!own)
             return [];
-        const job = {
-            name: name ?? '',
-            timestamp: Number(added),
-            attemptsMade: Number(made),
-            stalledCounter: Number(stalls),
-        };
-        const own = ended ? [] : [subjectFor(context.outlet(), job, { id: runIdOf(key) })];
         const children = options?.removeChildren === false ? [] : await client.smembers(`${key}:dependencies`);
         return [...own, ...(await Promise.all(children.map((child) => read(client, child)))).flat()];
     };
     return redis ? read(redis, queue.toKey(id)) : [];
+}
+/** The job's run, or an empty list if the job has ended, or nothing if there is no such job. */
+async function ifUnfinished(context, redis, key, id) {
+    const [name, added, made, stalls, ended] = await redis.hmget(key, 'name', 'timestamp', 'atm', 'stc', 'finishedOn');
+    if (!added)
+        return undefined;
+    const job = {
+        name: name ?? '',
+        timestamp: Number(added),
+        attemptsMade: Number(made),
+        stalledCounter: Number(stalls),
+    };
+    return ended ? [] : [subjectFor(context.outlet(), job, { id })];
+}
+async function reportCancelled(context, subjects) {
+    const outlet = context.outlet();
+    for (const subject of subjects) {
+        const message = subject.event('Cancelled');
+        outlet.send({ message });
+        await outlet.callHooks(message);
+    }
+}
+function warner(context, what) {
+    return (error) => {
+        context.outlet().settings.warn(`The removal of ${what} is not reported: ${textOf(error)}`);
+        return [];
+    };
 }
 
 const DAY_SECONDS = 86_400;
@@ -367,6 +409,13 @@ function instrumentQueue(queue, context) {
         return jobs;
     });
     wrap(queue, 'remove', (remove) => (id, options) => removing(context, { queue, id, options }, () => remove(id, options)));
+    for (const name of ['drain', 'obliterate']) {
+        wrap(queue, name, (empty) => (option) => emptying(context, queue, () => empty(option)));
+    }
+    wrap(queue, 'clean', (clean) => (grace, limit, state) => {
+        const haveEnded = ['completed', 'failed'].includes(state ?? 'completed');
+        return haveEnded ? clean(grace, limit, state) : emptying(context, queue, () => clean(grace, limit, state));
+    });
     reportRemovals(queue, context);
 }
 function instrumentFlows(flows, context) {

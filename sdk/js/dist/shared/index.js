@@ -314,9 +314,11 @@ class Sender {
         for (let failures = 0; this.#queue.size > 0 && !this.#isClosed;) {
             const batch = this.#queue.peek(BATCH_MESSAGES, BATCH_BYTES);
             const setback = await this.#deliver(batch);
+            // Before the flush ends, after which an exiting program reads no more warnings.
+            if (setback)
+                this.#warn('later', `Events are kept until they can be sent. ${setback.reason}`);
             this.#endFlushes(({ through, isExit }) => this.#queue.oldest > through || (isExit && !this.#hasReachedHub));
             if (setback) {
-                this.#warn('later', `Events are kept until they can be sent. ${setback.reason}`);
                 const longest = this.#flushes.size > 0 ? LONGEST_PAUSE_IN_FLUSH_MS : LONGEST_PAUSE_MS$2;
                 const ownPause = this.#pause(pauseAfter(failures++, longest));
                 await Promise.all([ownPause, sleep(setback.pauseMs)]);

@@ -2,7 +2,7 @@
 import type { Message } from '../sender/message.js';
 import { textOf } from '../worker/text.js';
 import { subjectOf, type Context } from './naming.js';
-import { removing } from './removal.js';
+import { emptying, removing } from './removal.js';
 import { wrap, type FlowProducer, type Job, type JobClass, type JobNode, type Queue } from './shapes.js';
 
 const DAY_SECONDS = 86_400;
@@ -23,6 +23,13 @@ export function instrumentQueue(queue: Queue, context: Context): void {
     'remove',
     (remove) => (id, options) => removing(context, { queue, id, options }, () => remove(id, options)),
   );
+  for (const name of ['drain', 'obliterate'] as const) {
+    wrap(queue, name, (empty) => (option) => emptying(context, queue, () => empty(option)));
+  }
+  wrap(queue, 'clean', (clean) => (grace, limit, state) => {
+    const haveEnded = ['completed', 'failed'].includes(state ?? 'completed');
+    return haveEnded ? clean(grace, limit, state) : emptying(context, queue, () => clean(grace, limit, state));
+  });
   reportRemovals(queue, context);
 }
 

@@ -60,9 +60,14 @@ export interface Base {
 }
 
 export interface Queue extends Base {
+  name: string;
   add: (...rest: unknown[]) => Promise<Job>;
   addBulk: (...rest: unknown[]) => Promise<Job[]>;
   remove: (id: string, options?: RemoveOptions) => Promise<number>;
+  drain: (delayed?: unknown) => Promise<void>;
+  obliterate: (options?: unknown) => Promise<void>;
+  clean: (grace: number, limit: number, state?: string) => Promise<string[]>;
+  getRanges(states: string[], start: number, end: number, oldestFirst: boolean): Promise<string[]>;
 }
 
 export interface JobNode {
