@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { event, wholeRun } from '../support/events.js';
 import { SECRET, mintToken } from '../support/tokens.js';
 import { until } from '../support/until.js';
-import { openApplication } from './application.js';
+import { openApplication, startPlainProxy } from './application.js';
 import { HOSTILE, OUTAGE, becomes } from './pages.js';
 
 const watch = (page, id, live) =>
@@ -215,4 +215,22 @@ test('subscriptions that meet the rate limit are asked for again', async (t) => 
     mintToken({ scope: 'subscribe', sub: 'ada' }),
   );
   await hasSeen(...Array(5).fill('subscribed'));
+});
+
+test('where WebSockets are blocked it uses Server-Sent Events, and resumes them after a 502', async (t) => {
+  const tolerate = new RegExp(`${OUTAGE.source}|CORS policy|502`);
+  const { hub, page, hasSeen, hasStatus } = await openApplication(t, guarded[0], { ...guarded[1], tolerate });
+  const front = await startPlainProxy(t, hub.port);
+  await subscribe(page, {}, { url: front.url, token: mintToken({ scope: 'subscribe' }) });
+  await hasSeen('subscribed');
+  await hub.publish(event('Started', 'r'));
+  await hasSeen('subscribed', 'Started r');
+  await hub.kill();
+  await hasStatus('reconnecting');
+  await until('a 502', () => front.failures > 0);
+  await hub.start();
+  await hub.publish(event('Completed', 'r'));
+  await hasSeen('subscribed', 'Started r', 'subscribed', 'Completed r');
+  assert.ok(front.paths.some((path) => path.startsWith('/sse?')));
+  assert.doesNotMatch(front.paths.join(), /token/);
 });
