@@ -1,0 +1,212 @@
+// The adapter, on stock Celery with Redis.
+import assert from 'node:assert/strict';
+import { after, describe, test } from 'node:test';
+import { assertFields } from '../support/assertions.js';
+import { uniqueName } from '../support/events.js';
+import { startHub } from '../support/hub.js';
+import { startRedis } from '../support/redis.js';
+import { SECRET, mintToken } from '../support/tokens.js';
+import { until } from '../support/until.js';
+import { startCeleryWorker, startPublisher } from './celery.js';
+
+const file = { after };
+const hub = await startHub(file, { 'auth.secret': SECRET, 'runs.lease': '2s' }, { token: mintToken({ scope: 'admin' }) });
+
+async function startSite(pool) {
+  const redis = await startRedis(file);
+  const env = { REDIS_URL: redis.url, TRACKSIDE_HUB: hub.url, TRACKSIDE_TOKEN: mintToken({ scope: 'publish' }), LEASE: '3' };
+  return { pool, redis, env, python: startPublisher(file, env), worker: await startCeleryWorker(file, env, pool, 2) };
+}
+const sites = await Promise.all(['prefork', 'threads'].map(startSite));
+
+/** Waits for the outcome, and gives the run with its recorded course. */
+async function ended(id, state) {
+  const run = await hub.runInState(id, state);
+  const events = (await hub.recorded({ run: id })).filter(({ eventType }) => !/Progress|Junction/.test(eventType));
+  return { ...run, course: events.map(({ eventType }) => eventType).join(' ') };
+}
+const inPhase = (id, phase) => until(`${id} to be ${phase}`, async () => (await hub.read(`/v1/runs/${id}`)).phase === phase);
+const childrenOf = async (parent) => (await hub.read('/v1/runs', { parent })).runs;
+const cancel = async (id, query = '') => assert.equal((await hub.post(`/v1/runs/${id}/cancel${query}`)).status, 202);
+
+describe('Celery', { concurrency: true }, () => {
+  for (const { pool, redis, env, python, worker } of sites) {
+    describe(`with ${pool}`, { concurrency: false }, () => {
+      const send = (signature, options = '') => python(`${signature}.apply_async(${options}).id`);
+      const inCelery = (id, state) => until(`Celery's ${state}`, async () => (await python(`app.AsyncResult("${id}").state`)) === state);
+      const open = (gate) => redis.command('SET', gate, '1');
+      const entered = async (gate) => Number(await redis.command('GET', `${gate}:entered`));
+
+      test('a task is queued, started and completed under its own id, with its tags', async () => {
+        const id = await send('add.s(1, 2, tenant="acme")');
+        assertFields(await ended(id, 'Completed'), {
+          course: 'Queued Started Completed',
+          trainName: 'add',
+          attempt: 1,
+          tags: { tenant: 'acme' },
+          input: { args: [1, 2], kwargs: { tenant: 'acme' } },
+          output: 3,
+        });
+      });
+
+      test("a task's steps, progress and log are reported, and its secrets are not", async () => {
+        const id = await send('report.s(password="hunter2")');
+        const run = await ended(id, 'Completed');
+        assertFields(run, { progress: { done: 1, total: 2 }, output: { password: { _redacted: true } } });
+        assert.ok(!JSON.stringify(run).includes('hunter2'));
+        assert.equal((await hub.read(`/v1/runs/${id}/junctions`)).junctions[0].name, 'Read');
+        assert.deepEqual((await hub.read(`/v1/runs/${id}/logs`)).logs.map(({ message }) => message), ['reading 2 orders']);
+      });
+
+      test('a task that raises fails', async () => {
+        const expected = { course: 'Queued Started Failed', failureException: 'ValueError', failureReason: 'no orders' };
+        assertFields(await ended(await send('fail.s()'), 'Failed'), expected);
+      });
+
+      test('retries are attempts of one run', async () => {
+        const [recovers, givesUp] = [await send('flaky.s(2)'), await send('flaky.s(9)')];
+        assertFields(await ended(recovers, 'Completed'), { attempt: 3, output: 2 });
+        const run = await ended(givesUp, 'Failed');
+        assert.deepEqual(run.attempts.map(({ ending }) => ending), ['Retrying', 'Retrying', 'Failed']);
+        assert.equal(run.failureException, 'OSError');
+      });
+
+      test('a task that is revoked, or has expired, is cancelled', async () => {
+        const id = await send('add.s(1, 2)', 'countdown=2');
+        await python(`app.control.revoke("${id}")`);
+        assert.equal((await ended(id, 'Cancelled')).course, 'Queued Cancelled');
+        assert.equal((await ended(await send('add.s(1, 2)', 'expires=0.0001'), 'Cancelled')).course, 'Queued Cancelled');
+      });
+
+      test('a cancellation from the hub stops a task that knows nothing of it', async () => {
+        const gate = uniqueName('gate');
+        const id = await send(`gated.s("${gate}")`);
+        await until('the task', () => entered(gate));
+        await inPhase(id, 'Running');
+        await cancel(id);
+        assert.equal((await ended(id, 'Cancelled')).course, 'Queued Started Cancelled');
+        await inCelery(id, 'REVOKED');
+      });
+
+      test('a task that is cancelled while it waits for its turn never runs', async () => {
+        const [gate, never] = [uniqueName('gate'), uniqueName('gate')];
+        const busy = [await send(`gated.s("${gate}")`), await send(`gated.s("${gate}")`)];
+        await until('a full pool', async () => (await entered(gate)) === 2);
+        const waiting = [await send(`gated.s("${never}")`), await send(`gated.s("${never}")`, 'countdown=600')];
+        try {
+          for (const id of waiting) await inPhase(id, 'Queued').then(() => cancel(id));
+          for (const id of waiting) assert.equal((await ended(id, 'Cancelled')).course, 'Queued Cancelled');
+        } finally {
+          await open(gate);
+        }
+        for (const id of [...busy, await send('add.s(1, 2)')]) await ended(id, 'Completed');
+        await inCelery(waiting[0], 'REVOKED');
+        assert.equal(await entered(never), 0);
+      });
+
+      test('a task is cancelled between two attempts', async () => {
+        const id = await send('postpone.s()');
+        await until('a second retry', async () => (await hub.recorded({ run: id, type: 'Retrying' })).length === 2);
+        await cancel(id);
+        await ended(id, 'Cancelled');
+        await inCelery(id, 'REVOKED');
+      });
+
+      test('a task that another publishes is its child, and has its tags', async () => {
+        const child = uniqueName('child');
+        const parentId = await send(`spawn.s("${child}", tenant="acme")`);
+        assertFields(await ended(child, 'Completed'), { parentId, tags: { tenant: 'acme' } });
+      });
+
+      test("a chain's tasks hand on their tags", async () => {
+        const id = await send('(add.s(1, 2, tenant="acme") | add.s(4))');
+        assertFields(await ended(id, 'Completed'), { output: 7, tags: { tenant: 'acme' }, parentId: undefined });
+      });
+
+      test('a chord waits for its members, and is then its body', async () => {
+        const gate = uniqueName('gate');
+        const id = await send(`celery.chord([add.s(1, 2, tenant="acme"), gated.s("${gate}", tenant="acme")], total.s())`);
+        await inPhase(id, 'Waiting');
+        await open(gate);
+        assertFields(await ended(id, 'Completed'), { output: 4, attempt: 1, tags: { tenant: 'acme' } });
+        assert.equal((await childrenOf(id)).length, 2);
+      });
+
+      test('a chord fails with a member', async () => {
+        const id = await send('celery.chord([add.s(1, 2), fail.s()], total.s())');
+        assert.equal((await ended(id, 'Failed')).failureException, 'ChordError');
+      });
+
+      test('a group ends with its last member, and has only the tags that all share', async () => {
+        const gate = uniqueName('gate');
+        const id = await send(`celery.group(add.s(1, 2, tenant="acme"), gated.s("${gate}", tenant="globex"))`);
+        await until('one member', async () => (await hub.read(`/v1/runs/${id}`)).progress.done === 1);
+        await inPhase(id, 'Waiting');
+        await open(gate);
+        assert.deepEqual((await ended(id, 'Completed')).tags ?? {}, {});
+        assert.equal((await childrenOf(id)).length, 2);
+      });
+
+      test('a group fails when a chain in it breaks off', async () => {
+        const id = await send('celery.group(add.s(1, 2), fail.s() | add.s(1))');
+        assert.equal((await ended(id, 'Failed')).failureException, 'ChildFailed');
+      });
+
+      for (const [kind, body] of [['group', ''], ['chord', ', total.s()']]) {
+        test(`a ${kind} is cancelled with its children`, async () => {
+          const gate = uniqueName('gate');
+          const id = await send(`celery.${kind}([gated.s("${gate}"), gated.s("${gate}")]${body})`);
+          await until('both members', async () => (await entered(gate)) === 2 && (await childrenOf(id)).length === 2);
+          await inPhase(id, 'Waiting');
+          await cancel(id, '?children=true');
+          for (const { externalId } of await childrenOf(id)) await ended(externalId, 'Cancelled');
+          await ended(id, 'Cancelled');
+        });
+      }
+
+      test("a task that is replaced ends with its replacement's result", async () => {
+        const id = await send('replace.s()');
+        await inCelery(id, 'SUCCESS');
+        assert.equal((await ended(id, 'Completed')).output, 6);
+      });
+
+      test('a task that holds the interpreter for longer than the lease is not lost', async () => {
+        assert.equal((await ended(await send('hold.s(5)'), 'Completed')).course, 'Queued Started Completed');
+      });
+
+      if (pool === 'prefork') {
+        test('a task whose process is killed fails, and no hub has to presume it', async () => {
+          assertFields(await ended(await send('die.s()'), 'Failed'), { failureException: 'WorkerLost', presumed: undefined });
+        });
+
+        test('a task that is redelivered, and then retried, has three attempts', async () => {
+          const id = await send('die_once.s()');
+          await ended(id, 'Completed');
+          await until('three attempts', async () => (await hub.read(`/v1/runs/${id}`)).attempt === 3);
+        });
+
+        test('a task that Celery terminates is cancelled, and one past its time limit fails', async () => {
+          const gate = uniqueName('gate');
+          const id = await send(`gated.s("${gate}")`);
+          await inPhase(id, 'Running');
+          await python(`app.control.revoke("${id}", terminate=True)`);
+          await ended(id, 'Cancelled');
+          const late = await ended(await send(`gated.s("${gate}")`, 'time_limit=0.5'), 'Failed');
+          assertFields(late, { failureException: 'TimeLimitExceeded', presumed: undefined });
+        });
+      } else {
+        test('a task from a publisher without the adapter is still reported', async (t) => {
+          const id = await startPublisher(t, { ...env, PLAIN: '1' })('add.delay(1, 2, tenant="acme").id');
+          assertFields(await ended(id, 'Completed'), { course: 'Queued Started Completed', tags: { tenant: 'acme' } });
+        });
+
+        test('an eager task is a run', async () => {
+          assertFields(await ended(await python('add.apply((1, 2)).id'), 'Completed'), { output: 3 });
+          assertFields(await ended(await python('flaky.apply((1,)).id'), 'Completed'), { attempt: 2 });
+        });
+      }
+
+      test('the adapter has logged no fault of its own', () => assert.doesNotMatch(worker.stderr, /cannot report|refused messages/));
+    });
+  }
+});
