@@ -1,7 +1,11 @@
 /* global Trackside, seen */
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { startChild } from '../support/child.js';
 import { event, step, wholeRun } from '../support/events.js';
+import { tempDir } from '../support/folders.js';
+import { startHub } from '../support/hub.js';
+import { startRedis } from '../support/redis.js';
 import { SECRET, mintToken } from '../support/tokens.js';
 import { bundleForPage } from '../typescript/source.js';
 import { openApplication } from './application.js';
@@ -158,4 +162,28 @@ test('a bundled element with no hub says what is missing, and dials nothing', as
   await page.evaluate(await bundleForPage(`import 'trackside';`));
   await shows((await addElement(page, { run: 'r' }))('connection'), '`hub` attribute');
   assert.equal(sockets.length, 0);
+});
+
+test('the element obeys a correction, when the record has another outcome than the live feed', async (t) => {
+  const [redis, file] = [await startRedis(t), `${tempDir(t)}/record.sqlite`];
+  const url = `sqlite://${file}`;
+  const { hub, page, hasSeen } = await openApplication(t, { 'bus.redis': redis.url, 'record.database': url });
+  const withoutBus = await startHub(t, { 'record.database': url });
+  const part = await addElement(page, { run: 'r' });
+  await hub.publish(event('Started', 'r'));
+  await shows(part('state'), 'Running');
+
+  // The page's hub hears a failure that it cannot record before the other hub has recorded a success.
+  const script = 'import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute("BEGIN IMMEDIATE"); print("locked"); input()';
+  const lock = startChild(t, 'python3', ['-uc', script, file]);
+  await lock.printed(/^locked$/m);
+  await redis.publish(event('Failed', 'r', { failureException: 'Late' }));
+  await shows(part('message'), 'Late');
+  hub.child.signal('SIGSTOP');
+  await lock.kill();
+  await withoutBus.publish(event('Completed', 'r', { output: 'recorded' }));
+  hub.child.signal('SIGCONT');
+  await shows(part('output'), 'recorded');
+  assert.deepEqual([await part('state').textContent(), await part('message').textContent()], ['Completed', '']);
+  await hasSeen('Failed', 'Completed');
 });

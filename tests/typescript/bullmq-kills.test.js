@@ -64,6 +64,8 @@ test('each run ends as the queue says that its job did, in the record and for a 
   };
   await until('the record to agree', async () => (assert.deepEqual(endings(await recorded()), truth), true), { everyMs: 500 });
   await until('the subscriber to agree', () => (assert.deepEqual(endings([...heard.values()]), truth), true));
+  const outcomes = await first.recorded({ type: ['Completed', 'Failed', 'Cancelled'] });
+  assert.deepEqual([outcomes.filter(({ presumed }) => presumed), outcomes.length], [[], JOBS]);
 
   const stalled = finished.filter((job) => job.stalledCounter > 0).length;
   assert.ok(stalled >= KILLS, `Only ${stalled} jobs were redelivered`);
