@@ -59,7 +59,14 @@ impl InstanceId {
     /// For a hub of the record with this id, which has 16 digits. The record's other hubs leave
     /// the writing of what it sends to it.
     pub(crate) fn relaying_for(record: &str) -> Self {
-        Self(record.chars().chain(Self::random().0.chars().rev()).take(32).collect::<String>().into())
+        Self(
+            record
+                .chars()
+                .chain(Self::random().0.chars().rev())
+                .take(32)
+                .collect::<String>()
+                .into(),
+        )
     }
 
     pub(crate) fn is_relay_for(instance: &str, record: &str) -> bool {

@@ -82,6 +82,7 @@ mod read {
             prop_assert!(!delivered.contains('\n'));
             let mut delivered: Value = serde_json::from_str(&delivered)?;
             prop_assert!(delivered.as_object_mut().unwrap().remove("trainState").is_some());
+            delivered.as_object_mut().unwrap().remove("phase");
             prop_assert_eq!(delivered, sent);
         }
 

@@ -20,7 +20,7 @@ use crate::record::{Index, Store, StoreError, Writer};
 
 const MOST_CACHED_BYTES: usize = 16 << 20;
 const MOST_CACHED_AGE: Duration = Duration::from_secs(60);
-/// A subscriber with an index reads from the cache only this near the head.
+/// This near the head, shared pages cost less than a read by index for each subscriber.
 const NEAR: i64 = 2048;
 
 pub(super) struct RecordArchive {
@@ -123,15 +123,14 @@ impl Archive for RecordArchive {
         grant: &Grant,
     ) -> Result<Option<Arc<FeedPage>>, Unavailable> {
         let cached = || self.cache.lock().find(after);
-        let index = Index::serving(filter, grant);
-        let is_near = self.cache.lock().head.position.0.saturating_sub(after.position.0) <= NEAR;
-        if let page @ Some(_) = cached().filter(|_| is_near || index.is_none()) {
-            return Ok(page);
-        }
-        if index.is_some() {
+        let is_far = self.cache.lock().head.position.0.saturating_sub(after.position.0) > NEAR;
+        if let Some(index) = is_far.then(|| Index::serving(filter, grant)).flatten() {
             self.reads.fetch_add(1, Relaxed);
-            let page = self.store.replay(after, PAGE_EVENTS, index.as_ref()).await?;
+            let page = self.store.replay(after, PAGE_EVENTS, Some(&index)).await?;
             return Ok(page.map(|page| FeedPage::new(&page, None)));
+        }
+        if let page @ Some(_) = cached() {
+            return Ok(page);
         }
         let _turn = self.page_reads.acquire().await;
         if let page @ Some(_) = cached() {

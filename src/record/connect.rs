@@ -59,13 +59,13 @@ impl Store {
             .statement_cache_capacity(256)
             .row_buffer_size(512)
             .disable_statement_logging();
+        let reserve = Arc::new(Reserve::beside(options.get_filename()));
         let for_writes = options
             .clone()
             .pragma("cache_size", "-16384")
             .pragma("temp_store", "memory")
-            .pragma("wal_autocheckpoint", "4096")
+            .pragma("wal_autocheckpoint", reserve.log_pages().to_string())
             .pragma("journal_size_limit", "67108864");
-        let reserve = Arc::new(Reserve::beside(options.get_filename()));
         let server = |options| Arc::new(Server::Sqlite(Box::new(options), reserve.clone()));
         Self::of(&server(options), server(for_writes))
     }

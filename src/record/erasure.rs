@@ -26,7 +26,7 @@ pub(crate) struct Erased {
 
 impl Store {
     pub(crate) async fn erase_run(&self, run: &str, grant: &Grant) -> Result<Erased, StoreError> {
-        let mut eraser = Eraser::begin(self).await?;
+        let mut eraser = Eraser::begin(self, self.make_room_to_delete().await?).await?;
         let select = sql!(RunRow::SELECT).with("FROM runs r WHERE r.external_id = ?", [run.into()]);
         let rows = eraser.0.tx.connection.all(select.then(covered_by(grant)), RunRow::read).await?;
         eraser.erase(&rows).await?;
@@ -43,14 +43,16 @@ impl Store {
         for label in tags.leading_labels() {
             let mut after = Some(Position::default());
             while let Some(mark) = after {
-                let mut eraser = Eraser::begin(self).await?;
+                let is_full = self.make_room_to_delete().await?;
+                let count = if is_full { RUNS_AT_ONCE / 16 } else { RUNS_AT_ONCE };
+                let mut eraser = Eraser::begin(self, is_full).await?;
                 let from = ", t.mark FROM run_tags t CROSS JOIN runs r
                     WHERE t.label = ? AND t.mark > ? AND r.id = t.run_id ORDER BY t.mark LIMIT ?";
                 let select = sql!(RunRow::SELECT)
-                    .with(from, [label.as_str().into(), mark.into(), RUNS_AT_ONCE.into()]);
+                    .with(from, [label.as_str().into(), mark.into(), count.into()]);
                 let read = |row: &Row| Ok((RunRow::read(row)?, row.position(3)?));
                 let found = eraser.0.tx.connection.all(select, read).await?;
-                after = found.get(RUNS_AT_ONCE - 1).map(|(_, mark)| *mark);
+                after = found.get(count - 1).map(|(_, mark)| *mark);
                 let mut met = HashSet::default();
                 let rows = found.into_iter().map(|(row, _)| row).filter(|row| met.insert(row.id));
                 let (mut own, others): (Vec<_>, Vec<_>) =
@@ -78,9 +80,10 @@ impl Store {
 struct Eraser(Ledger);
 
 impl Eraser {
-    async fn begin(store: &Store) -> Result<Self, StoreError> {
+    async fn begin(store: &Store, is_full: bool) -> Result<Self, StoreError> {
         let mut tx = store.begin().await?;
-        if !tx.connection.is_postgres() {
+        // Overwriting takes as much room in the write-ahead log as is being freed.
+        if !tx.connection.is_postgres() && !is_full {
             tx.connection.script("PRAGMA secure_delete = ON").await?;
         }
         Ok(Self(Ledger::new(tx)))
@@ -152,6 +155,7 @@ impl Eraser {
         self.0.commit().await?;
         if !is_postgres {
             store.0.writes.acquire().await?.script("PRAGMA secure_delete = OFF").await?;
+            store.give_back_room().await?;
         }
         Ok(has_changed.then_some(head))
     }

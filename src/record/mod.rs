@@ -47,6 +47,8 @@ mod sql;
 pub(crate) mod statistics;
 mod tags;
 mod tallies;
+#[cfg(all(test, feature = "hub"))]
+mod tests;
 mod transaction;
 mod write;
 mod writer;

@@ -48,12 +48,16 @@ impl Cluster {
         let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         let (user, hosts) = authority.split_at(authority.rfind('@').map_or(0, |at| at + 1));
         let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let mut pairs: Vec<_> = query.split('&').collect();
         // The record is always on the primary, and the library would warn of this key.
-        let pairs = query.split('&').filter(|pair| !pair.starts_with("target_session_attrs="));
-        let pairs: Vec<_> = pairs.collect();
+        pairs.retain(|pair| !pair.starts_with("target_session_attrs="));
+        let hosts = take_listed_hosts(&mut pairs)
+            .unwrap_or_else(|| hosts.split(',').map(Into::into).collect());
         let has_root = pairs.iter().any(|pair| pair.starts_with("sslrootcert="))
             || std::env::var_os("PGSSLROOTCERT").is_some();
-        let host = |host| {
+        let host = |host: String| {
+            // The library wants a host after a user, though the query may name another.
+            let host = if host.is_empty() && !user.is_empty() { "localhost" } else { &host };
             let url = format!("{scheme}://{user}{host}{path}?{}", pairs.join("&"));
             let options = PgConnectOptions::from_str(&url).ok()?;
             let mode = match options.get_ssl_mode() {
@@ -64,7 +68,7 @@ impl Cluster {
             let options = options.ssl_mode(mode).extra_float_digits(None);
             Some(options.statement_cache_capacity(256).disable_statement_logging())
         };
-        let hosts = hosts.split(',').map(host).collect::<Option<_>>()?;
+        let hosts = hosts.into_iter().map(host).collect::<Option<_>>()?;
         Some(Self { hosts, primary: AtomicUsize::new(0), is_pooled: AtomicBool::new(false) })
     }
 
@@ -122,6 +126,21 @@ impl Cluster {
         connection.execute(sqlx::raw_sql(settings!(only_for_the_transaction: false))).await?;
         Ok(Session::Postgres(connection))
     }
+}
+
+/// The hosts of `host=a,b&port=1,2`, if the query lists several. One port serves them all.
+fn take_listed_hosts(pairs: &mut Vec<&str>) -> Option<Vec<String>> {
+    let hosts =
+        pairs.iter().find_map(|pair| pair.strip_prefix("host=")).filter(|it| it.contains(','))?;
+    let ports = pairs.iter().find_map(|pair| pair.strip_prefix("port=")).unwrap_or("5432");
+    pairs.retain(|pair| !pair.starts_with("host=") && !pair.starts_with("port="));
+    Some(
+        hosts
+            .split(',')
+            .zip(ports.split(',').cycle())
+            .map(|(host, port)| format!("{host}:{port}"))
+            .collect(),
+    )
 }
 
 async fn inspect(connection: &mut PgConnection) -> Result<(bool, bool), sqlx::Error> {

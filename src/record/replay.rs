@@ -16,7 +16,7 @@ use crate::event::grant::Grant;
 /// Past this many runs or tags, reading the whole log is as cheap.
 const MOST_KEYS: usize = 64;
 /// How many marks one page goes through.
-const MOST_MARKS: usize = 512;
+const MOST_MARKS: usize = if cfg!(test) { 32 } else { 512 };
 
 /// What every event that a subscriber wants has one of.
 #[derive(Clone)]

@@ -94,7 +94,7 @@ impl Store {
     }
 
     async fn sweep(&self) -> Result<(), StoreError> {
-        let is_full = self.0.writes.server().reserve().is_some_and(|it| it.is_given_up());
+        let is_full = self.make_room_to_delete().await?;
         let mut ledger = Ledger::new(self.begin().await?);
         let Marks { horizon, swept, .. } = read_marks(&mut ledger.tx.connection).await?;
         let stretch = if is_full { SHORT_STRETCH } else { STRETCH };
@@ -143,25 +143,33 @@ impl Store {
         connection.execute(sql!("UPDATE meta SET swept = ?", end)).await?;
         delete_runs(&mut ledger, &expired).await?;
         ledger.commit().await?;
-        self.give_back_room(end == horizon || is_full).await
+        if end == horizon || is_full { self.give_back_room().await } else { Ok(()) }
     }
 
-    /// Lets SQLite's file shrink. PostgreSQL's own vacuum makes its room reusable.
-    pub(super) async fn give_back_room(&self, is_thorough: bool) -> Result<(), StoreError> {
-        let mut connection = self.0.writes.acquire().await?;
-        while !connection.is_postgres() && is_thorough {
-            // A little is left, since new events will want it at once.
+    /// Returns whether SQLite's disk is full, so that deleting must go in small steps.
+    pub(super) async fn make_room_to_delete(&self) -> Result<bool, StoreError> {
+        let is_full = self.0.writes.server().reserve().is_some_and(|it| it.is_given_up());
+        if is_full {
+            self.0.writes.acquire().await?.script("PRAGMA wal_checkpoint(TRUNCATE)").await?;
+        }
+        Ok(is_full)
+    }
+
+    /// Lets SQLite's file shrink, in steps between which others may write. PostgreSQL's own vacuum
+    /// makes its room reusable.
+    pub(super) async fn give_back_room(&self) -> Result<(), StoreError> {
+        let mut before = i64::MAX;
+        while self.kind() == "sqlite" {
+            self.make_room_to_delete().await?;
+            let mut connection = self.0.writes.acquire().await?;
             let free = connection.first(sql!("PRAGMA freelist_count"), |row| row.int(0)).await?;
-            if free < Some(64) {
-                break;
+            // A little is left, since new events will want it at once.
+            match free.filter(|free| (64..before).contains(free)) {
+                Some(free) => before = free,
+                None if before == i64::MAX => break,
+                None => return connection.script("PRAGMA wal_checkpoint(PASSIVE)").await,
             }
-            connection.script("PRAGMA incremental_vacuum(1024)").await?;
-            let left = connection.first(sql!("PRAGMA freelist_count"), |row| row.int(0)).await?;
-            if left < Some(64) || left >= free {
-                return connection.script("PRAGMA wal_checkpoint(PASSIVE)").await;
-            }
-            drop(connection);
-            connection = self.0.writes.acquire().await?;
+            connection.script("PRAGMA incremental_vacuum(512)").await?;
         }
         Ok(())
     }

@@ -13,7 +13,8 @@ use crate::event::Tags;
 use crate::event::cursor::Position;
 use crate::event::filter::tag_label;
 
-pub(super) const MARK_SPAN: i64 = 1 << 17;
+/// Part of the stored format. Unit tests use a short one, to cross it with few events.
+pub(super) const MARK_SPAN: i64 = if cfg!(test) { 64 } else { 1 << 17 };
 
 /// What a run's row keeps of its marks. Stored by the order of its fields.
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -37,6 +37,26 @@ await onBothDatabases((database) => {
     assert.equal((await hub.recorded()).length, 4);
     assert.equal(await database.sql(url, 'SELECT version FROM meta'), '999');
   });
+
+  test('an event that the database will never take is no outage, and holds up no other', async (t) => {
+    const [url, redis] = [await database.create(t), await startRedis(t)];
+    const hub = await startHub(t, { 'record.database': url, 'bus.redis': redis.url });
+    await database.sql(
+      url,
+      url.startsWith('sqlite')
+        ? `CREATE TRIGGER picky BEFORE INSERT ON runs WHEN NEW.external_id = 'bad'
+           BEGIN SELECT RAISE(ABORT, 'not this one'); END`
+        : `CREATE FUNCTION picky() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''not this one''; END';
+           CREATE TRIGGER picky BEFORE INSERT ON runs FOR EACH ROW WHEN (NEW.external_id = 'bad')
+           EXECUTE FUNCTION picky()`,
+    );
+    assertProblem(await hub.post('/v1/events', event('Completed', 'bad')), 422, /not this one/);
+    for (const id of ['before', 'bad', 'after']) await redis.publish(event('Completed', id));
+    for (const id of ['before', 'after']) await hub.runInState(id, 'Completed');
+    await until('the loss to be in the record', async () => (await hub.read('/v1/events')).gaps?.length === 1);
+    assert.equal((await hub.get('/readyz')).status, 200);
+    assert.doesNotMatch(hub.child.stderr, /cannot write to the record/);
+  });
 });
 
 describe('when the database fails', { concurrency: true }, () => {

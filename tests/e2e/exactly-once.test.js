@@ -65,7 +65,7 @@ await onBothDatabases((database) => {
     }
   });
 
-  test('with Redis stopped for a whole run, a live subscriber gets the outcome from the record, once', async (t) => {
+  test('with Redis stopped for a whole run, a live subscriber gets its start and its outcome from the record, once', async (t) => {
     const { redis, url, hubs } = await twoHubs(t);
     const worker = await startWorker(t, { redis: redis.url, database: url });
     const subscribers = await times(2, (n) => subscribe(t, 'websocket', hubs[n]));
@@ -80,7 +80,8 @@ await onBothDatabases((database) => {
     await worker.run({ id: 'heard', train: 'Import' });
     await worker.shutdown();
     await repaired(t, url, subscribers);
-    for (const subscriber of subscribers) assert.deepEqual(typesOf(subscriber.eventsOf('unheard')), ['Completed']);
+    for (const subscriber of subscribers)
+      assert.deepEqual(typesOf(subscriber.eventsOf('unheard')), ['Started', 'Completed']);
   });
 
   test('with 8 writers and hubs killed at random, readers that resume get every event once, in one order', async (t) => {

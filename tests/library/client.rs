@@ -170,3 +170,21 @@ async fn a_hub_that_has_stopped_refuses_events_at_once() {
     let post = reqwest::Client::new().post(format!("{}/v1/events", mounted.url)).body(event);
     assert_eq!(soon(post.send()).await.unwrap().status(), 503);
 }
+
+#[tokio::test]
+async fn a_feed_whose_every_wait_is_cancelled_still_connects_and_loses_nothing() {
+    let (mounted, worker) = hub_and_worker().await;
+    complete(&worker, "a").await;
+    let mut feed = mounted.client().subscribe(Subscription::new().after("start"));
+    let mut types = Vec::new();
+    soon(async {
+        while types.len() < 2 {
+            match futures_util::FutureExt::now_or_never(feed.next()) {
+                Some(Ok(Update::Event { event, .. })) => types.push(event.event_type()),
+                _ => tokio::task::yield_now().await,
+            }
+        }
+    })
+    .await;
+    assert_eq!(types, [EventType::Started, EventType::Completed]);
+}

@@ -1,8 +1,11 @@
 //! Runs whose loop belongs to a job framework, or to a plain thread.
 
-use serde_json::json;
+use std::time::Duration;
 
-use crate::support::{Tap, pluck};
+use serde_json::json;
+use trackside::{Hub, Worker};
+
+use crate::support::{Mounted, Tap, pluck};
 
 #[tokio::test]
 async fn a_handle_gives_the_outcome_that_it_is_told_or_else_dropped() {
@@ -73,4 +76,23 @@ async fn a_thread_that_panics_fails_its_run() {
     let sent = tap.sent_by(worker).await;
     assert_eq!(pluck(&sent[2..], "eventType"), json!(["JunctionFailed", "Failed"]));
     assert_eq!([&sent[3]["failureException"], &sent[3]["failureJunction"]], ["Panic", "Step"]);
+}
+
+#[tokio::test]
+async fn a_run_is_queued_suspended_and_resumed_by_different_handles_in_one_attempt() {
+    let mounted = Mounted::start(Hub::builder()).await;
+    let worker = Worker::builder().hub(&mounted.hub).build().unwrap();
+    let shown = async || {
+        let run = mounted.get("/v1/runs/a").await;
+        json!([run["phase"], run["attempt"], run["waitReason"], run["waitSeconds"]])
+    };
+    let (plan, minute) = (|| worker.train("Job").id("a"), Duration::from_secs(60));
+    plan().queued(minute).await.unwrap();
+    assert_eq!(shown().await, json!(["Queued", 1, null, 60.0]));
+    plan().start().await.unwrap().suspend("approval", minute * 2).await;
+    assert_eq!(shown().await, json!(["Waiting", 1, "approval", 120.0]));
+    let run = plan().resume().await.unwrap();
+    assert_eq!(shown().await, json!(["Running", 1, null, null]));
+    run.will_retry_after("busy", minute * 3).await;
+    assert_eq!(shown().await, json!(["Retrying", 1, null, 180.0]));
 }

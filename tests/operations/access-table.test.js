@@ -16,6 +16,7 @@ const acme = await new Repository(hub, 'acme').create({
   members: [{ url: MEMBER }],
 });
 await acme.deploy(PRIVATE, PRIVATE);
+await acme.deploy('attached', PRIVATE, { matrix: ';trackside.run=acme-1' });
 await hub.publish(
   event('Started', 'acme-1', RUN),
   event('JunctionStarted', 'acme-1', { ...RUN, junction: { position: 1, name: PRIVATE } }),

@@ -69,6 +69,10 @@ const newRepository = (method) => ({
   parameters: { key: 'acme-new' },
   prepare: (hub) => hub.request(method, '/artifactory/api/repositories/acme-new', { body: { rclass: 'local' } }),
 });
+const erasable = {
+  parameters: { externalId: 'acme-2' },
+  prepare: (hub) => hub.publish(event('Completed', 'acme-2', { ...RUN, tags: { ...RUN.tags, erasable: 'yes' } })),
+};
 const inAcme = { query: { repoKey: 'acme' } };
 
 /** A route as /v1/openapi.json names it, its statuses, and what else its request needs. */
@@ -92,6 +96,9 @@ export const TABLE = [
   ['GET /v1/runs/{externalId}/junctions', KINDS.readRun],
   ['GET /v1/runs/{externalId}/logs', KINDS.readLogs],
   ['POST /v1/runs/{externalId}/cancel', KINDS.cancel, { status: 202 }],
+  ['GET /v1/runs/{externalId}/files/{path}', KINDS.readRun, { parameters: { path: 'attached' } }],
+  ['DELETE /v1/runs/{externalId}', KINDS.anyAdmin, erasable],
+  ['DELETE /v1/runs', KINDS.anyAdmin, { ...erasable, query: { 'tag.erasable': 'yes' } }],
   ['GET /v1/manifests', KINDS.listTrains],
   ['GET /v1/trains', KINDS.list],
 

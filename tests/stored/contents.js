@@ -45,3 +45,15 @@ export async function readContents(hub) {
   const { manifests } = await hub.read('/v1/manifests');
   return { events: await hub.recorded(), runs: await readRuns(hub), manifests, repositories };
 }
+
+/**
+ * A later version may add fields to what it shows.
+ * @param {any} then
+ * @param {any} now
+ * @returns {any}
+ */
+export function withFieldsOf(then, now) {
+  if (typeof then !== 'object' || typeof now !== 'object' || !then || !now) return now;
+  if (Array.isArray(now)) return now.map((item, index) => withFieldsOf(then[index], item));
+  return Object.fromEntries(Object.keys(then).map((name) => [name, withFieldsOf(then[name], now[name])]));
+}

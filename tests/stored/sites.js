@@ -6,7 +6,7 @@ import { SECRET, mintToken } from '../support/tokens.js';
 
 const CENTURY = '36500d';
 /** Nothing that is stored is too old or too new, whenever the test runs. */
-const TIMELESS = {
+export const TIMELESS = {
   'record.retention': CENTURY,
   'runs.stale_after': CENTURY,
   'federation.retention': CENTURY,

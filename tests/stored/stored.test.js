@@ -9,20 +9,13 @@ import { ROOT, tempDir } from '../support/folders.js';
 import { startPostgres } from '../support/postgres.js';
 import { program } from '../support/programs.js';
 import { until } from '../support/until.js';
-import { readContents } from './contents.js';
+import { readContents, withFieldsOf } from './contents.js';
 import { REVOKED_TOKEN, SITES, outstanding, startSites } from './sites.js';
 
 const STORED = join(ROOT, 'tests/stored');
 const versions = readdirSync(STORED).filter((name) => /^\d/.test(name));
 assert.notDeepEqual(versions, []);
 const postgres = await startPostgres({ after });
-
-/** A later version may add fields to what it shows. */
-function withFieldsOf(then, now) {
-  if (typeof then !== 'object' || typeof now !== 'object' || !then || !now) return now;
-  if (Array.isArray(now)) return now.map((item, index) => withFieldsOf(then[index], item));
-  return Object.fromEntries(Object.keys(then).map((name) => [name, withFieldsOf(then[name], now[name])]));
-}
 
 for (const version of versions) {
   test(`what version ${version} stored`, async (t) => {

@@ -172,7 +172,8 @@ fn stored_phase(given: Option<Json>, kind: EventType, state: TrainState) -> Phas
 
 fn within(field: &str, value: Json, limits: &ReadLimits) -> Result<Json, ReadError> {
     let mended = super::slips::with_whole_characters(value.get());
-    let value = mended.and_then(|text| Json::parse(&text).ok()).unwrap_or(value).capped(limits.output);
+    let value =
+        mended.and_then(|text| Json::parse(&text).ok()).unwrap_or(value).capped(limits.output);
     if value.get().len() > limits.nesting && value.is_deeper_than(limits.nesting) {
         let limit = limits.nesting;
         return Err(ReadError(format!(

@@ -8,9 +8,7 @@ pub(super) fn with_whole_characters(json: &str) -> Option<String> {
         u16::from_str_radix(digits, 16).ok()
     };
     let (mut mended, mut at) = (None::<String>, 0);
-    while let Some(found) =
-        json.get(at..).and_then(|rest| rest.find('\\'))
-    {
+    while let Some(found) = json.get(at..).and_then(|rest| rest.find('\\')) {
         at += found;
         at += match (unit_at(at), unit_at(at + 6)) {
             (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => 12,

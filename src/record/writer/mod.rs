@@ -233,7 +233,8 @@ impl Writer {
 
     /// Notes what is in the log, so that what waits on standby need not be written.
     pub(crate) fn confirm(&self, page: &crate::event::cursor::Page) {
-        let posted = page.entries.iter().filter_map(|entry| entry.recorded()).filter(|it| it.is_direct);
+        let posted =
+            page.entries.iter().filter_map(|entry| entry.recorded()).filter(|it| it.is_direct);
         self.backlog.note_begun(posted.map(|recorded| &*recorded.event));
         let (mut confirmations, now) = (self.confirmations.lock(), Instant::now());
         page.entries

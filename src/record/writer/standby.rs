@@ -104,7 +104,8 @@ impl Standby {
     ) -> Vec<Queued> {
         let mut due = Vec::new();
         while let Some((since, queued)) = self.waiting.front() {
-            let is_confirmed = seen.zip(queued.message.event()).is_some_and(|(seen, event)| seen.has_event(event));
+            let is_confirmed =
+                seen.zip(queued.message.event()).is_some_and(|(seen, event)| seen.has_event(event));
             let is_crowded =
                 self.waiting.len() > self.capacity.items || self.bytes > self.capacity.bytes;
             let is_due =

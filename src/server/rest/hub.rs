@@ -56,6 +56,8 @@ pub(in crate::server) async fn session(
         scopes: Scope::ALL
             .into_iter()
             .filter(|&scope| pass.grant.has(scope))
+            // `operate` has always meant that too.
+            .filter(|&scope| scope != Scope::Cancel || !pass.grant.has(Scope::Operate))
             .map(Scope::name)
             .collect(),
         expires_at: pass.expires_at.map(Timestamp::from_millis),
