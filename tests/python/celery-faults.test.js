@@ -8,8 +8,12 @@ import { until } from '../support/until.js';
 import { startCeleryWorker, startPublisher } from './celery.js';
 
 const JOBS = 600;
-const STATES = { SUCCESS: 'Completed', FAILURE: 'Failed' };
 const SLOWLY = { timeoutMs: 180_000, everyMs: 500 };
+
+function inCeleryTerms({ phase, trainState, output, failureException }) {
+  if (phase === 'Queued' || phase === 'Retrying') return 'to come';
+  return { Completed: `SUCCESS ${output}`, Failed: `FAILURE ${failureException}` }[trainState] ?? trainState;
+}
 
 async function startSite(t) {
   const [hub, redis] = [await startHub(t, { 'runs.lease': '2s' }), await startRedis(t)];
@@ -39,7 +43,7 @@ test(`${JOBS} jobs end as Celery says, though hubs, workers and their processes 
   const { hub, redis, env, python } = await startSite(t);
   const start = (pool) => startCeleryWorker(t, env, pool, 3);
   const workers = { prefork: await start('prefork'), threads: await start('threads') };
-  const results = async () => Number(await redis.command('EVAL', 'return #redis.call("KEYS", "celery-task-meta-*")', '0'));
+  const stored = async () => Number(await redis.command('EVAL', 'return #redis.call("KEYS", "celery-task-meta-*")', '0'));
 
   let sent = 0;
   /** Sends a sixth of the jobs, and returns while they are being worked on. */
@@ -47,7 +51,7 @@ test(`${JOBS} jobs end as Celery says, though hubs, workers and their processes 
     const first = sent;
     sent += JOBS / 6;
     await python(`[mixed.apply_async([n], task_id=f"job-{n}").id for n in range(${first}, ${sent})]`);
-    await until('some results', async () => (await results()) >= first + 10, { ...SLOWLY, everyMs: 100 });
+    await until('some results', async () => (await stored()) >= first + 10, { ...SLOWLY, everyMs: 100 });
   }
   async function replace(pool) {
     await workers[pool].kill();
@@ -70,17 +74,21 @@ test(`${JOBS} jobs end as Celery says, though hubs, workers and their processes 
   }
   await until('an empty broker', () => python('redeliver()'), SLOWLY);
 
-  const inCelery = await python(`[[(r := app.AsyncResult(f"job-{n}")).state, r.result] for n in range(${JOBS})]`);
-  assert.equal(inCelery.filter(([state]) => state === 'SUCCESS').length, JOBS * 0.9);
-  const expected = inCelery.map(([state, result], n) => [`job-${n}`, STATES[state], state === 'SUCCESS' ? result : undefined, undefined]);
   const runs = await until('the record to agree with Celery', async () => {
+    const results = await python(`[[(r := app.AsyncResult(f"job-{n}")).state, r.result] for n in range(${JOBS})]`);
     const first = await hub.read('/v1/runs', { limit: 500 });
     const runs = [...first.runs, ...(await hub.read('/v1/runs', { limit: 500, after: first.next })).runs];
-    const ends = new Map(runs.map((run) => [run.externalId, [run.externalId, run.trainState, run.output, run.presumed]]));
-    assert.deepEqual(expected.map(([id]) => ends.get(id)), expected);
+    const states = new Map(runs.map((run) => [run.externalId, inCeleryTerms(run)]));
+    results.forEach(([state, result], n) => {
+      const expected = { SUCCESS: `SUCCESS ${result}`, FAILURE: 'FAILURE OSError' }[state] ?? 'to come';
+      assert.equal(states.get(`job-${n}`), expected, `job-${n} is ${states.get(`job-${n}`)}, and ${state} in Celery`);
+    });
     return runs;
   });
+  // Celery on Redis loses a message that a worker has just popped as it is killed.
+  const unended = runs.filter(({ phase }) => phase !== 'Ended');
+  assert.ok(unended.length <= 4, `${unended.length} jobs never ended`);
   const redelivered = runs.filter(({ externalId, attempt }) => attempt > (/[37]$/.test(externalId) ? 2 : 1));
   assert.ok(redelivered.length > 0, 'no kill met a job');
-  t.diagnostic(`${redelivered.length} jobs were delivered again`);
+  t.diagnostic(`${redelivered.length} jobs were delivered again, and Celery lost ${unended.length}`);
 });

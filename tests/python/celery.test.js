@@ -123,6 +123,19 @@ describe('Celery', { concurrency: true }, () => {
         assertFields(await ended(id, 'Completed'), { output: 7, tags: { tenant: 'acme' }, parentId: undefined });
       });
 
+      test("a chain that breaks off ends the run that its publisher holds, even as a chord's body", async () => {
+        const expected = { failureException: 'ChainBroken', tags: { tenant: 'acme' } };
+        assertFields(await ended(await send('(fail.s(tenant="acme") | add.s(1) | add.s(2))'), 'Failed'), expected);
+        const chord = 'celery.chord([add.s(1, 1, tenant="acme")], fail.s(tenant="globex") | add.s(1))';
+        assertFields(await ended(await send(chord), 'Failed'), expected);
+      });
+
+      test('a task that no worker knows fails, and so does its group', async () => {
+        const id = await send('celery.group(add.s(1, 2), app.signature("unknown"))');
+        await ended(id, 'Failed');
+        assert.equal((await childrenOf(id)).find(({ trainName }) => trainName === 'unknown').failureException, 'NotRegistered');
+      });
+
       test('a chord waits for its members, and is then its body', async () => {
         const gate = uniqueName('gate');
         const id = await send(`celery.chord([add.s(1, 2, tenant="acme"), gated.s("${gate}", tenant="acme")], total.s())`);

@@ -93,7 +93,7 @@ class Attempt:
     def finish(self, state: str | None, value: Any) -> None:
         try:
             if outcome := self._report(state, value):
-                _parents.task_ended(self._adapter, self.request, outcome)
+                _parents.task_ended(self._adapter, self.request, self.ticket, outcome)
         finally:
             self.run._let_go()
             self.run._leave_context()

@@ -21,7 +21,7 @@ from .._limits import label
 from .._reporter import Reporter, new_metadata_id
 from .._run import ending_id
 from ._adapter import Adapter, Job, contained
-from ._ticket import Ancestor, Scope
+from ._ticket import Ancestor, Scope, Ticket
 
 _GROUP_TRAIN = "celery.group"
 _WAITING = {"reason": "children"}
@@ -95,7 +95,8 @@ def _fail_chord(adapter: Adapter, body: Any, error: BaseException) -> None:
         outcome, fields = "Failed", failure_fields(error) | {"failureReason": str(error)}
     line = Reporter(adapter.worker, last.id, _train(last), {}).send(outcome, fields)
     adapter.worker._hooks_for(_train(last)).call(line)
-    _abandon(adapter, [body, *(body.get("options", {}).get("chain") or ())], outcome)
+    _abandon(adapter, [body], outcome)
+    _break_chain(adapter, body.get("options", {}).get("chain"), last.id, outcome, Scope())
 
 
 @contained
@@ -114,12 +115,33 @@ def open_group(
 
 
 @contained
-def task_ended(adapter: Adapter, request: Any, outcome: str) -> None:
+def task_ended(adapter: Adapter, request: Any, ticket: Ticket, outcome: str) -> None:
     """Ticks a task off in its group, with the rest of its chain if that will now never run."""
     if request.group and not request.chord:
         _tick_off(adapter, request.group, request.id, outcome)
     if outcome != "Completed":
-        _abandon(adapter, request.chain or (), outcome)
+        scope = Scope(ticket.scope.lineage, ticket.scope.tags | ticket.tags)
+        _break_chain(adapter, request.chain, request.id, outcome, scope)
+
+
+def _break_chain(adapter: Adapter, rest: Any, cause: str, outcome: str, scope: Scope) -> None:
+    """Ends the chain's last task, whose id its publisher holds. Celery lists that one first."""
+    if not rest:
+        return
+    last = final_signature(adapter, rest[0])
+    if last.id:
+        if scope.find(last.id):  # It is waiting, with tags of its own.
+            scope = Scope()
+        elif not isinstance(last, group):
+            job = Job(last.id, last.task, tuple(last.args), last.kwargs)
+            scope = scope._replace(tags=adapter.tags(job, scope.tags) or scope.tags)
+        fields: dict[str, object] = {}
+        if outcome == "Failed":
+            fields["failureException"] = "ChainBroken"
+            fields["failureReason"] = f"The task {cause} failed."
+        reporter = Reporter(adapter.worker, last.id, _train(last), scope.tags, scope.parent)
+        adapter.worker._hooks_for(_train(last)).call(reporter.send(outcome, fields))
+    _abandon(adapter, rest, outcome)
 
 
 def _abandon(adapter: Adapter, works: Any, outcome: str) -> None:

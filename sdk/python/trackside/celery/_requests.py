@@ -5,8 +5,9 @@ import threading
 from typing import Any
 
 from celery import signals
+from celery.app.task import Context
 from celery.concurrency import get_implementation
-from celery.exceptions import Terminated
+from celery.exceptions import NotRegistered, Terminated
 from celery.worker import state
 from kombu.utils.imports import symbol_by_name
 
@@ -25,6 +26,7 @@ from ._ticket import Scope, Ticket
 def report_requests() -> None:
     signals.worker_init.connect(_on_worker_init, weak=False)
     signals.task_received.connect(_on_received, weak=False)
+    signals.task_unknown.connect(_on_unknown, weak=False)
     signals.worker_process_shutdown.connect(_on_process_shutdown, weak=False)
 
 
@@ -54,6 +56,19 @@ def _on_worker_init(sender: Any, **_: Any) -> None:
 def _on_received(request: Any, **_: Any) -> None:
     if isinstance(request, ReportedRequest):
         request.hold()
+
+
+@contained
+def _on_unknown(sender: Any, message: Any, name: str, id: str, **_: Any) -> None:
+    """Celery fails a task that this worker does not have, and makes no request of it."""
+    adapter, ticket = Adapter.of(sender.app), Ticket.read(message.headers)
+    if not adapter or not ticket:
+        return
+    reporter = ticket.reporter(adapter, id, message.headers.get("shadow") or name)
+    reporter.send("Queued", ticket.queued())
+    fields = failure_fields(NotRegistered(name))
+    adapter.worker._hooks_for(label(name)).call(reporter.send("Failed", fields))
+    _parents.task_ended(adapter, Context(message.headers), ticket, "Failed")
 
 
 def _on_process_shutdown(**_: Any) -> None:
@@ -170,7 +185,7 @@ class ReportedRequest:
         line = reporter.send(kind, fields | {"eventId": ending_id(self._metadata_id)})
         self.adapter.worker._hooks_for(label(self.name)).call(line)
         if kind != "Retrying":
-            _parents.task_ended(self.adapter, self._context, kind)
+            _parents.task_ended(self.adapter, self._context, self._ticket, kind)
 
     def _reporter(self: Any) -> Reporter:
         reporter: Reporter = self._ticket.reporter(self.adapter, self.id, self.name)
