@@ -18,6 +18,7 @@ import trackside
 HERE = Path(__file__).resolve().parent
 PORT = os.environ.get("PORT", "3000")
 PYTHONPATH = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 SECRET = secrets.token_hex(32)
 token = functools.partial(trackside.mint_token, secret=SECRET, ttl=86_400)
 started: list[subprocess.Popen[bytes]] = []
@@ -29,8 +30,10 @@ def free_port() -> int:
 
 
 def start(*command: str, **env: str) -> None:
+    env = os.environ | {"PYTHONPATH": PYTHONPATH} | env
     try:
-        started.append(subprocess.Popen(command, env=os.environ | {"PYTHONPATH": PYTHONPATH} | env))
+        # Out of Ctrl-C's reach, so that the hub and Redis outlast the worker.
+        started.append(subprocess.Popen(command, env=env, start_new_session=True))
     except FileNotFoundError:
         sys.exit(f"{command[0]} cannot be started. Is it on the PATH?")
 
@@ -39,10 +42,12 @@ def pause() -> None:
     time.sleep(0.1)
     for process in started:
         if process.poll() is not None:
-            sys.exit(f"This has ended: {process.args}")
+            sys.exit(f"This has ended: {process.args!r}")
 
 
 def stop() -> None:
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     for process in reversed(started):
         process.terminate()
         # A Celery worker would otherwise finish its long report first.
@@ -103,7 +108,8 @@ def serve(folder: Path) -> None:
         pause()
 
 
-signal.signal(signal.SIGTERM, signal.default_int_handler)
+for number in STOP_SIGNALS:
+    signal.signal(number, signal.default_int_handler)
 with contextlib.suppress(KeyboardInterrupt), tempfile.TemporaryDirectory() as name:
     try:
         serve(Path(name))

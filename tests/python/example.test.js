@@ -5,13 +5,17 @@ import { after, test } from 'node:test';
 import { becomes, downloaded, openPage, shows } from '../browser/pages.js';
 import { startChild } from '../support/child.js';
 import { ROOT, tempDir } from '../support/folders.js';
-import { TRACKSIDE_BIN } from '../support/programs.js';
 import { freePort, isListening } from '../support/ports.js';
+import { TRACKSIDE_BIN } from '../support/programs.js';
+import { defer } from '../support/scope.js';
 import { PYTHON, PYTHON_ENV } from './python.js';
 
+const file = { after };
 const port = await freePort();
-const env = { ...PYTHON_ENV, PYTHON, PORT: `${port}`, TRACKSIDE_BIN, TMPDIR: tempDir({ after }) };
-const example = startChild({ after }, join(ROOT, 'examples/celery/start'), [], { env });
+const env = { ...PYTHON_ENV, PYTHON, PORT: `${port}`, TRACKSIDE_BIN, TMPDIR: tempDir(file) };
+const example = startChild(file, join(ROOT, 'examples/celery/start'), [], { env });
+// Its services are in process groups of their own, which a kill would leave behind.
+defer(file, () => example.stop());
 const [, site] = await example.printed(/Open (\S+)/);
 const [, hubUrl] = await example.printed(/dashboard is at (\S+),/);
 
