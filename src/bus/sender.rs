@@ -25,10 +25,21 @@ pub(crate) struct Sender {
     heartbeats: Mutex<VecDeque<Message>>,
     heartbeat_waits: Notify,
     are_outcomes_wanted: AtomicBool,
+    has_answered: AtomicBool,
     /// Messages that have left the queue and are not known to have arrived.
     in_flight: AtomicUsize,
     failure: Mutex<Option<String>>,
     settled: Notify,
+}
+
+#[cfg(feature = "cli")]
+#[derive(Default)]
+pub(crate) struct LinkState {
+    pub(crate) queued: usize,
+    /// Whether anything has ever been sent.
+    pub(crate) has_answered: bool,
+    /// Why the latest attempt to send failed, if it did.
+    pub(crate) failure: Option<String>,
 }
 
 pub(crate) struct Route {
@@ -46,6 +57,7 @@ impl Sender {
             heartbeats: Mutex::default(),
             heartbeat_waits: Notify::new(),
             are_outcomes_wanted: AtomicBool::new(false),
+            has_answered: AtomicBool::new(false),
             in_flight: AtomicUsize::new(0),
             failure: Mutex::default(),
             settled: Notify::new(),
@@ -80,8 +92,14 @@ impl Sender {
         self.failure.lock().is_some()
     }
 
-    pub(crate) fn failure(&self) -> Option<String> {
-        self.failure.lock().clone()
+    #[cfg(feature = "cli")]
+    pub(crate) fn state(&self) -> LinkState {
+        let failure = self.failure.lock().clone();
+        LinkState {
+            queued: self.status().depth,
+            has_answered: self.has_answered.load(Relaxed),
+            failure,
+        }
     }
 
     pub(crate) fn unsent(&self) -> usize {
@@ -195,6 +213,7 @@ impl Pump<'_> {
         batch: &[Message],
     ) -> Result<super::Sent, LinkError> {
         let mut sent = publisher.publish(batch, &self.route.from).await?;
+        self.sender.has_answered.store(true, Relaxed);
         if self.sender.failure.lock().take().is_some() {
             tracing::info!(to = self.route.destination.name(), "sending events again");
         }

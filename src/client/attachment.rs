@@ -1,6 +1,6 @@
 //! Uploading a run's file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,7 +18,27 @@ const STALL: Duration = Duration::from_secs(30);
 const SLOWEST_STORE: u64 = 4 << 20;
 
 impl Client {
+    /// Of a folder, it uploads every file below `path`.
     pub(crate) async fn attach(
+        &self,
+        run: &str,
+        source: &Path,
+        repo: &str,
+        path: &str,
+    ) -> Result<(), ClientError> {
+        if !tokio::fs::metadata(source).await.is_ok_and(|it| it.is_dir()) {
+            return self.attach_file(run, source, repo, path).await;
+        }
+        let folder = source.to_owned();
+        let files = tokio::task::spawn_blocking(move || files_in(&folder)).await;
+        for (file, name) in files.map_err(|error| ClientError::local(error.to_string()))?? {
+            let path = [path.trim_end_matches('/'), &name].join("/");
+            self.attach_file(run, &file, repo, path.trim_start_matches('/')).await?;
+        }
+        Ok(())
+    }
+
+    async fn attach_file(
         &self,
         run: &str,
         file: &Path,
@@ -52,4 +72,24 @@ impl Client {
             () = stalled => Err(self.unreachable(format!("the upload stood still for {patience:?}"))),
         }
     }
+}
+
+/// Each file with its name below the folder. Links are left out, since they may lead anywhere.
+fn files_in(folder: &Path) -> Result<Vec<(PathBuf, String)>, ClientError> {
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+        let entry =
+            entry.map_err(|error| ClientError::local(format!("cannot read it: {error}")))?;
+        if entry.file_type().is_file() {
+            let name = entry.path().strip_prefix(folder).ok().and_then(Path::to_str);
+            let odd = || {
+                ClientError::local(format!("the name of {} is not UTF-8", entry.path().display()))
+            };
+            files.push((
+                entry.path().into(),
+                name.ok_or_else(odd)?.replace(std::path::MAIN_SEPARATOR, "/"),
+            ));
+        }
+    }
+    Ok(files)
 }

@@ -57,11 +57,29 @@ enum Heading<'a> {
     Everything,
 }
 
+const KINDS_OF_HEADING: usize = 6;
+
+impl Heading<'_> {
+    fn kind(&self) -> usize {
+        match self {
+            Self::Run(_) => 0,
+            Self::Attempt(_) => 1,
+            Self::Tag(_) => 2,
+            Self::Train(_) => 3,
+            Self::Repo(_) => 4,
+            Self::Everything => 5,
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Audiences {
     all: Slab<Audience>,
     by_interest: HashMap<Arc<Interest>, usize>,
     by_heading: HashMap<u64, IndexSet<usize, RandomState>>,
+    /// For each feed, how many are filed under each kind of heading. Most kinds need no look.
+    filed: [[usize; KINDS_OF_HEADING]; 2],
+    record_readers: usize,
     hasher: foldhash::quality::RandomState,
     label: String,
 }
@@ -80,8 +98,11 @@ impl Audiences {
                 form,
                 members: IndexSet::default(),
             });
+            let feed = usize::from(interest.reads_record);
+            self.record_readers += feed;
             self.by_interest.insert(interest, index);
-            for heading in headings {
+            for (kind, heading) in headings {
+                self.filed[feed][kind] += 1;
                 self.by_heading.entry(heading).or_default().insert(index);
             }
             index
@@ -98,7 +119,10 @@ impl Audiences {
         }
         let interest = self.all.remove(index).interest;
         self.by_interest.remove(&interest);
-        for heading in self.headings(&interest) {
+        let feed = usize::from(interest.reads_record);
+        self.record_readers -= feed;
+        for (kind, heading) in self.headings(&interest) {
+            self.filed[feed][kind] -= 1;
             let filed = self.by_heading.entry(heading).or_default();
             filed.swap_remove(&index);
             if filed.is_empty() {
@@ -107,12 +131,18 @@ impl Audiences {
         }
     }
 
+    pub(super) fn has_record_readers(&self) -> bool {
+        self.record_readers > 0
+    }
+
     /// The audiences of one feed that may want the event, each once.
     pub(super) fn find(&mut self, event: &Event, reads_record: bool, found: &mut Vec<usize>) {
         found.clear();
         let mut look = |heading: Heading| {
-            let filed = self.by_heading.get(&self.hasher.hash_one((reads_record, heading)));
-            found.extend(filed.into_iter().flatten());
+            if self.filed[usize::from(reads_record)][heading.kind()] > 0 {
+                let filed = self.by_heading.get(&self.hasher.hash_one((reads_record, heading)));
+                found.extend(filed.into_iter().flatten());
+            }
         };
         look(Heading::Everything);
         if let Some(repo) = event.repo() {
@@ -132,9 +162,10 @@ impl Audiences {
     }
 
     /// The narrowest headings under which every event that the audience may get is found.
-    fn headings(&self, interest: &Interest) -> Vec<u64> {
+    fn headings(&self, interest: &Interest) -> Vec<(usize, u64)> {
         let Interest { filter, grant, reads_record, .. } = interest;
-        let hash = |heading: Heading| self.hasher.hash_one((reads_record, heading));
+        let hash =
+            |heading: Heading| (heading.kind(), self.hasher.hash_one((reads_record, heading)));
         let granted_tag = grant.tags.first_key_value().map(|(key, value)| tag_label(key, value));
         let mut headings: Vec<_> = if !filter.repos.is_empty() {
             return filter.repos.iter().map(|repo| hash(Heading::Repo(repo))).collect();

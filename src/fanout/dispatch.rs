@@ -69,8 +69,12 @@ impl Shard {
 
     pub(super) fn turn_to(&mut self, page: Arc<FeedPage>) {
         if page.after != self.head {
-            for key in self.subscriptions.keys().collect::<Vec<_>>() {
-                self.fall_behind(key);
+            if self.audiences.has_record_readers() {
+                self.subscriptions
+                    .keys()
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .for_each(|key| self.fall_behind(key));
             }
             self.head = page.after;
         }

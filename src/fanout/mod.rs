@@ -97,6 +97,10 @@ impl Engine {
         self.shards.iter().for_each(|shard| shard.announce_gap());
     }
 
+    pub(crate) fn has_record_readers(&self) -> bool {
+        self.shards.iter().any(|shard| shard.has_record_readers.load(Relaxed))
+    }
+
     /// Moves the record feed on. A page that does not follow the last sends readers back to the
     /// record, to learn where they stand.
     pub(crate) async fn append(&self, page: &Arc<FeedPage>) {

@@ -28,6 +28,7 @@ pub(super) struct ShardHandle {
     pub(super) pages: mpsc::Sender<Arc<FeedPage>>,
     pub(super) counters: Counters,
     pub(super) has_subscriptions: AtomicBool,
+    pub(super) has_record_readers: AtomicBool,
     pub(super) has_bus_gap: AtomicBool,
     commands: mpsc::Sender<Command>,
     /// The connections whose sockets have become ready, each once.
@@ -110,6 +111,7 @@ impl Shard {
             pages: pages_in,
             counters: Counters::default(),
             has_subscriptions: AtomicBool::new(false),
+            has_record_readers: AtomicBool::new(false),
             has_bus_gap: AtomicBool::new(false),
             commands: commands_in,
             woken: Mutex::default(),
@@ -247,6 +249,7 @@ impl Shard {
 
     pub(super) fn count_subscriptions(&self) {
         self.handle.counters.subscriptions.set(self.subscriptions.len());
+        self.handle.has_record_readers.store(self.audiences.has_record_readers(), SeqCst);
         self.handle.has_subscriptions.store(!self.subscriptions.is_empty(), SeqCst);
     }
 }

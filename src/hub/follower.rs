@@ -118,7 +118,11 @@ impl Core {
         if page.entries.iter().any(|entry| matches!(entry.content, Content::Erasure)) {
             self.archive.forget_all();
         }
-        let page = FeedPage::new(page, Some(now.instant));
+        // A subscriber that comes meanwhile finds a jump, and reads what it spans from the record.
+        let page = match self.engine.has_record_readers() {
+            true => FeedPage::new(page, Some(now.instant)),
+            false => FeedPage::new(&Page::empty(page.end), None),
+        };
         self.archive.follow(&page);
         self.head.send_replace(page.end);
         self.engine.append(&page).await;

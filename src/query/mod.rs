@@ -68,7 +68,7 @@ impl Queries<'_> {
 
     /// In any repository. Those of whoever had the run's id before are left out.
     pub(crate) async fn files(self, run: &RunRow) -> Answer<Vec<Attached>> {
-        let files = self.store.attachments(&run.external_id, run.owned_since(self.grant)).await?;
+        let files = self.store.attachments(&run.external_id, run.files_since(self.grant)).await?;
         Ok(files.into_iter().map(|(repo, path, file)| Attached { repo, path, file }).collect())
     }
 

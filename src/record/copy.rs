@@ -74,6 +74,11 @@ impl Store {
         to: &str,
     ) -> Result<i64, SetupError> {
         Self::sqlite_to_copy(url, data_dir)?;
+        if Self::probe(url, data_dir).await? < super::SCHEMA_VERSION {
+            return Err(refusal(
+                "it is from an earlier release; start this version's hub on it once, and stop it",
+            ));
+        }
         if Self::lazy(to, false)?.kind() != "postgres" {
             return Err(SetupError::setting("--to", "it must be a postgres:// URL"));
         }

@@ -14,6 +14,7 @@ use crate::event::{Text, TrainState};
 
 /// How many descendants one request can ask to stop.
 const MOST_DESCENDANTS: usize = 100_000;
+const LONGEST_WAIT: std::time::Duration = std::time::Duration::from_secs(1);
 
 /// A run that a hub has found to be silent for too long.
 pub(crate) struct Suspect {
@@ -67,7 +68,13 @@ impl Store {
         suspects: &[Suspect],
         stale_after_ms: i64,
     ) -> Result<Vec<Recorded>, StoreError> {
-        let mut ledger = Ledger::new(self.begin().await?);
+        let asked = std::time::Instant::now();
+        let tx = self.begin().await?;
+        // Heartbeats may have waited as long, so the hub must look again.
+        if asked.elapsed() > LONGEST_WAIT {
+            return tx.roll_back().await.map(|()| Vec::new());
+        }
+        let mut ledger = Ledger::new(tx);
         ledger.load(suspects.iter().map(|it| &it.run).collect::<Vec<_>>()).await?;
         for Suspect { run, patience, cause } in suspects {
             let course = ledger.run(run).map(RunRow::course);

@@ -5,12 +5,13 @@ use foldhash::HashSet;
 
 use super::block::Stored;
 use super::ledger::Ledger;
-use super::narrowing::covered_by;
+use super::owners::{FormerOwner, Handover};
 use super::pointers::Pick;
 use super::retention::delete_runs;
 use super::run_row::RunRow;
 use super::sql::{Row, sql};
 use super::{Store, StoreError};
+use crate::event::Attempt;
 use crate::event::cursor::{Cursor, Position};
 use crate::event::filter::TagFilter;
 use crate::event::grant::Grant;
@@ -28,7 +29,8 @@ impl Store {
     pub(crate) async fn erase_run(&self, run: &str, grant: &Grant) -> Result<Erased, StoreError> {
         let mut eraser = Eraser::begin(self, self.make_room_to_delete().await?).await?;
         let select = sql!(RunRow::SELECT).with("FROM runs r WHERE r.external_id = ?", [run.into()]);
-        let rows = eraser.0.tx.connection.all(select.then(covered_by(grant)), RunRow::read).await?;
+        let mut rows = eraser.0.tx.connection.all(select, RunRow::read).await?;
+        rows.retain(|row| may_erase(grant, row));
         eraser.erase(&rows).await?;
         Ok(Erased { runs: rows.len(), cursor: eraser.commit(!rows.is_empty()).await? })
     }
@@ -57,16 +59,10 @@ impl Store {
                 let rows = found.into_iter().map(|(row, _)| row).filter(|row| met.insert(row.id));
                 let (mut own, others): (Vec<_>, Vec<_>) =
                     rows.partition(|row| tags.matches(row.course().tags.as_ref()));
-                own.retain(|row| {
-                    grant.covers_run(
-                        &row.external_id,
-                        &row.course().train,
-                        row.course().tags.as_ref(),
-                    )
-                });
+                own.retain(|row| may_erase(grant, row));
                 eraser.erase(&own).await?;
                 let mut has_changed = !own.is_empty();
-                for row in others.iter().filter(|row| row.body.takeover.is_some()) {
+                for row in others.iter().filter(|row| !row.body.owners.former.is_empty()) {
                     has_changed |= eraser.erase_former_owner(row, tags, grant).await?;
                 }
                 erased.runs += own.len();
@@ -75,6 +71,13 @@ impl Store {
         }
         Ok(erased)
     }
+}
+
+/// A run goes whole, so the grant must cover all who have had its id.
+fn may_erase(grant: &Grant, row: &RunRow) -> bool {
+    let course = row.course();
+    grant.covers_run(&row.external_id, &course.train, course.tags.as_ref())
+        && row.handover_to(grant).is_none()
 }
 
 struct Eraser(Ledger);
@@ -123,11 +126,22 @@ impl Eraser {
         };
         self.blank(pointers.iter().map(|pointer| pointer.place.block()).collect(), is_theirs)
             .await?;
-        if let Some(takeover) = row.body.takeover.filter(|_| has_found) {
-            let delete = "DELETE FROM logs WHERE id IN (SELECT id FROM logs
-                WHERE external_id = ? AND (id <= ? OR recorded_at < ?)";
-            let delete = sql!(delete, &row.external_id, takeover.log_id, takeover.at);
+        let mut from = Handover { attempt: Attempt::default(), log_id: 0, at: 0 };
+        for FormerOwner { train, tags: own, until } in
+            row.body.owners.former.iter().filter(|_| has_found)
+        {
+            let from = std::mem::replace(&mut from, *until);
+            if !tags.matches(own.as_ref())
+                || !grant.covers_run(&row.external_id, train, own.as_ref())
+            {
+                continue;
+            }
+            let delete = "DELETE FROM logs WHERE id IN (SELECT id FROM logs WHERE external_id = ?
+                AND id > ? AND recorded_at >= ? AND (id <= ? OR recorded_at < ?)";
+            let delete =
+                sql!(delete, &row.external_id, from.log_id, from.at, until.log_id, until.at);
             self.0.tx.connection.delete_in_parts(delete, "id").await?;
+            self.0.uncount_attempts(row, from.attempt..until.attempt);
         }
         Ok(has_found)
     }

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use super::StoreError;
 use super::block::{Blocks, Kind, Place, Stored};
 use super::connection::Connection;
+use super::owners::{FormerOwner, Handover};
 use super::pointers::{Overflow, Pointer};
-use super::run_row::{CurrentAttempt, RunBody, RunRow, Takeover};
+use super::run_row::{CurrentAttempt, RunBody, RunRow};
 use super::sql::{Param, Row, sql};
 use super::tags::TagIndex;
 use super::tallies::Tallies;
@@ -214,7 +215,7 @@ fn take_event(
     recorded_at: i64,
     tags: &mut TagIndex,
 ) {
-    let RunBody { course, current, marks, takeover, .. } = &mut run.body;
+    let RunBody { course, current, marks, owners, .. } = &mut run.body;
     let is_present = event.tags == course.tags;
     if let Some(own) = &event.tags {
         tags.cover((run.id, marks), place.position, own, is_present);
@@ -226,12 +227,16 @@ fn take_event(
     {
         current.ended_us = Some(event.timestamp.micros());
     }
+    if owners.since == 0 {
+        owners.since = recorded_at;
+    }
     let attempt = Attempt(event.attempt());
-    if attempt < course.attempt && (!is_present || event.train != course.train) {
-        if takeover.is_none_or(|known| known.attempt <= attempt) {
-            *takeover = Some(Takeover { attempt: attempt.next(), log_id: 0, at: course.opened_at });
-        }
-    } else if let Some(takeover) = takeover.as_mut().filter(|it| it.attempt <= attempt) {
-        takeover.at = takeover.at.min(recorded_at);
+    if let Some(last) = owners.former.last_mut().filter(|last| last.until.attempt <= attempt) {
+        last.until.at = last.until.at.min(recorded_at);
+    }
+    let is_former = attempt < course.attempt && (!is_present || event.train != course.train);
+    if is_former && owners.of_attempt(attempt).is_none() {
+        let until = Handover { attempt: attempt.next(), log_id: 0, at: course.opened_at };
+        owners.push(FormerOwner { train: event.train.clone(), tags: event.tags.clone(), until });
     }
 }

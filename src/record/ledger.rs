@@ -4,8 +4,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::StoreError;
 use super::cache::RowCache;
+use super::owners::{FormerOwner, Handover};
 use super::pointers::{Overflow, Pointer, slot_of};
-use super::run_row::{Change, Indexed, RunBody, RunRow, Takeover};
+use super::run_row::{Change, Indexed, RunBody, RunRow};
 use super::sql::{Param, sql};
 use super::tags::TagIndex;
 use super::tallies::Tallies;
@@ -13,7 +14,7 @@ use super::transaction::{Filing, ROW_BYTES, Transaction};
 use crate::event::course::Placement;
 use crate::event::cursor::Recorded;
 use crate::event::read::{Identity, stable_hash};
-use crate::event::{Event, EventType, Tags, Text};
+use crate::event::{Attempt, Event, EventType, Tags, Text};
 
 /// Roughly what a run's row takes with its index entries.
 const RUN_BYTES: usize = 480;
@@ -131,6 +132,17 @@ impl Ledger {
         self.has_changed_runs = true;
     }
 
+    /// Takes the outcomes of these attempts out of the roll-ups.
+    #[cfg(feature = "hub")]
+    pub(super) fn uncount_attempts(&mut self, row: &RunRow, attempts: std::ops::Range<Attempt>) {
+        self.admit(Box::new(row.clone()));
+        let Some(slot) = self.runs.get_mut(&row.external_id) else { return };
+        slot.is_changed = true;
+        for outcome in slot.row.body.counted.extract_if(.., |it| attempts.contains(&it.attempt)) {
+            self.tallies.count_outcome(&row.course().train, &outcome, -1);
+        }
+    }
+
     /// Takes in a heartbeat or a log line.
     pub(super) fn see_life(&mut self, run: &Text, lease_seconds: Option<f64>) {
         let now = self.tx.now;
@@ -184,6 +196,11 @@ impl Ledger {
             return;
         }
         slot.is_changed = true;
+        if let Some(owner) =
+            row.body.owners.of_attempt(Attempt(event.attempt())).filter(|_| event.tags.is_none())
+        {
+            event.tags.clone_from(&owner.tags);
+        }
         let (has_input, key) = (event.input.is_some(), identity_key(&event, identity));
         let (is_news, is_direct) = (placement.is_news(), origin == Origin::Direct);
         let (place, recorded) =
@@ -276,10 +293,14 @@ impl Before {
     /// nor the id's passing to someone else.
     fn hand_over(&self, row: &mut RunRow, log_id: i64, now: i64) {
         let is_first = row.body.last < row.id;
-        let RunBody { course, cancel_requested, counted, takeover, .. } = &mut row.body;
+        let RunBody { course, cancel_requested, counted, owners, .. } = &mut row.body;
         let is_taken_over = !is_first && (self.train != course.train || self.tags != course.tags);
+        if is_first {
+            owners.since = now;
+        }
         if is_taken_over {
-            *takeover = Some(Takeover { attempt: course.attempt, log_id, at: now });
+            let until = Handover { attempt: course.attempt, log_id, at: now };
+            owners.push(FormerOwner { train: self.train.clone(), tags: self.tags.clone(), until });
             counted
                 .iter_mut()
                 .filter(|it| it.train.is_none())

@@ -24,6 +24,7 @@ pub(crate) mod log;
 #[cfg(feature = "hub")]
 mod migrate;
 mod narrowing;
+mod owners;
 mod pointers;
 mod pool;
 mod postgres;

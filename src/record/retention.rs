@@ -350,6 +350,11 @@ pub(super) async fn delete_runs(ledger: &mut Ledger, rows: &[RunRow]) -> Result<
     connection
         .execute_among("DELETE FROM run_tags WHERE key_length IS NULL AND run_id", marked)
         .await?;
+    // The files stay, but whoever uses the id next must not be given them.
+    if connection.first(sql!("SELECT 1 FROM attachments LIMIT 1"), |_| Ok(())).await?.is_some() {
+        let runs = rows.iter().map(|row| Param::from(&row.external_id)).collect();
+        connection.execute_among("DELETE FROM attachments WHERE run", runs).await?;
+    }
     if connection.first(sql!("SELECT 1 FROM logs ORDER BY id LIMIT 1"), |_| Ok(())).await?.is_some()
     {
         for chunk in rows.chunks(256) {

@@ -70,11 +70,6 @@ impl Connection {
 }
 
 impl RunRow {
-    /// When the run's id passed to its present owner, if the grant may not look further back.
-    fn takeover_for(&self, grant: &Grant) -> Option<super::run_row::Takeover> {
-        self.body.takeover.filter(|_| grant.names_an_owner())
-    }
-
     pub(crate) fn may_have_steps(&self) -> bool {
         self.body.pointers.in_row().is_none_or(|all| all.iter().any(|it| it.slot > Some(0)))
     }
@@ -83,11 +78,6 @@ impl RunRow {
     pub(crate) fn is_known_to_have(&self, event: &Event) -> bool {
         let key = super::ledger::identity_key(event, event.identity());
         self.body.pointers.in_row().is_some_and(|all| all.iter().any(|it| it.identity_key == key))
-    }
-
-    /// The time from which what is attached to the run's id is for this grant to see.
-    pub(crate) fn owned_since(&self, grant: &Grant) -> i64 {
-        self.takeover_for(grant).map_or(i64::MIN, |takeover| takeover.at)
     }
 }
 
@@ -112,7 +102,7 @@ impl Store {
             events.into_iter().for_each(|event| attempt.take(event));
             attempt.superseded_by =
                 std::mem::replace(&mut successor, first).filter(|_| attempt.ending.is_none());
-            if is_covered || run.takeover_for(grant).is_none_or(|it| it.attempt.0 <= number) {
+            if is_covered || run.handover_to(grant).is_none_or(|it| it.attempt.0 <= number) {
                 attempts.push(attempt);
             }
         }
@@ -144,7 +134,7 @@ impl Store {
         let (mut items, mut last_slot) = (Vec::<Junction>::new(), after);
         for (slot, (_, event)) in events {
             let is_earlier =
-                run.takeover_for(grant).is_some_and(|it| event.attempt() < it.attempt.0);
+                run.handover_to(grant).is_some_and(|it| event.attempt() < it.attempt.0);
             let Some(junction) = event.junction().filter(|_| !is_earlier || grant.covers(&event))
             else {
                 last_slot = slot;
@@ -184,10 +174,16 @@ impl Store {
         after: i64,
         limit: usize,
     ) -> Result<Vec<(i64, StoredLine)>, StoreError> {
-        let after = after.max(run.takeover_for(grant).map_or(0, |takeover| takeover.log_id));
+        let after = after.max(run.handover_to(grant).map_or(0, |handover| handover.log_id));
         let select = "SELECT id, body FROM logs
             WHERE external_id = ? AND id > ? AND recorded_at >= ? ORDER BY external_id, id LIMIT ?";
-        let select = sql!(select, &run.external_id, after, run.owned_since(grant), limit);
+        let select = sql!(
+            select,
+            &run.external_id,
+            after,
+            run.handover_to(grant).map_or(0, |it| it.at),
+            limit
+        );
         self.0.queries.acquire().await?.all(select, |row| Ok((row.int(0)?, row.json(1)?))).await
     }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::StoreError;
 use super::block::Place;
+use super::owners::Owners;
 use super::pointers::Pointers;
 use super::sql::{Param, Row};
 use super::tags::Marks;
@@ -33,16 +34,7 @@ pub(crate) struct RunBody {
     pub(super) marks: Marks,
     /// The outcomes that the roll-ups count, by attempt.
     pub(super) counted: Vec<Outcome>,
-    /// Where the run's id last passed to other tags or another train.
-    pub(crate) takeover: Option<Takeover>,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Takeover {
-    pub(super) attempt: Attempt,
-    /// The last log line before it.
-    pub(super) log_id: i64,
-    pub(crate) at: i64,
+    pub(super) owners: Owners,
 }
 
 /// Times are by the publisher's clock, in microseconds. Stored by the order of its fields.

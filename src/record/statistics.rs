@@ -75,7 +75,10 @@ impl Report<'_> {
         if counts_open && standing.phase != Phase::Ended {
             self.add(&course.train, course.unlisted, None, |it| it.count(standing.state, None, 1));
         }
-        let first = run.body.takeover.filter(|_| !self.grant.tags.is_empty()).map(|it| it.attempt);
+        let first = run
+            .handover_to(self.grant)
+            .filter(|_| !self.grant.tags.is_empty())
+            .map(|it| it.attempt);
         for outcome in
             run.body.counted.iter().filter(|it| times.contains(&it.at) && Some(it.attempt) >= first)
         {

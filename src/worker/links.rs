@@ -60,8 +60,8 @@ impl Links {
     }
 
     #[cfg(feature = "cli")]
-    pub(super) fn cut_off_by(&self) -> Option<String> {
-        self.sender.as_ref()?.failure()
+    pub(super) fn state(&self) -> crate::bus::sender::LinkState {
+        self.sender.as_ref().map(|sender| sender.state()).unwrap_or_default()
     }
 
     pub(super) fn hurry(&self) {

@@ -97,10 +97,9 @@ impl Worker {
         self.0.shutdown(deadline).await
     }
 
-    /// Why the latest attempt to send failed, if it did.
     #[cfg(feature = "cli")]
-    pub(crate) fn cut_off_by(&self) -> Option<String> {
-        self.0.links.as_ref()?.cut_off_by()
+    pub(crate) fn link(&self) -> crate::bus::sender::LinkState {
+        self.0.links.as_ref().map(|links| links.state()).unwrap_or_default()
     }
 }
 

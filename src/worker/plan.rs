@@ -92,6 +92,11 @@ impl RunBuilder {
         self
     }
 
+    /// The id of the run that started this one, where that is in another process.
+    pub fn parent(self, id: impl AsRef<str>) -> Self {
+        Self { parent: Some(id.as_ref().into()), ..self }
+    }
+
     /// Records what the job was given, under the output rules. It is not broadcast.
     pub fn input<T: Serialize + ?Sized>(self, input: &T) -> Self {
         Self { input: self.host.rules.apply(&self.train, input), ..self }
@@ -157,6 +162,7 @@ impl RunBuilder {
         limits
             .check_name("externalId", &id)
             .and(limits.check_name("trainName", &self.train))
+            .and(self.parent.iter().try_for_each(|id| limits.check_name("parentId", id)))
             .and(limits.check_tags(&self.tags))
             .map_err(|error| RunError::Invalid(error.0))?;
         let run = Run(Arc::new(Shared {

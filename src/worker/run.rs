@@ -131,17 +131,27 @@ impl Run {
     }
 
     pub(crate) fn log_from(&self, target: Option<&str>, level: LogLevel, message: &str) {
+        self.log_at(Timestamp::now(), target, level, message);
+    }
+
+    pub(crate) fn log_at(
+        &self,
+        timestamp: Timestamp,
+        target: Option<&str>,
+        level: LogLevel,
+        message: &str,
+    ) {
         self.0.host.outlet.send(Message::Log(Arc::new(LogLine {
             id: self.0.host.next_event_id(),
             run: self.0.id.clone(),
-            timestamp: Timestamp::now(),
+            timestamp,
             level,
             target: target.map(valid_name),
             message: shortened(message),
         })));
     }
 
-    /// Uploads a file to a repository of the client's hub, and lists it with this run.
+    /// Uploads a file, or all the files in a folder, to a repository of the client's hub, and lists it with this run.
     #[cfg(feature = "client")]
     pub async fn attach(
         &self,

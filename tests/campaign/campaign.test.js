@@ -23,8 +23,8 @@ const hasEvents = ({ frames }) => frames.some(isOutcome);
 function wholeLiveRun(copy) {
   for (const { frames } of subscriptionsOn('live', copy)) {
     for (const outcome of frames.filter((frame) => isOutcome(frame) && !frame.presumed && frame.attempt === 1)) {
-      const start = frames.find(({ run, type }) => run === outcome.run && type === 'Started');
-      if (start) return { frames, start, outcome };
+      const [start, ...rest] = frames.filter(({ run }) => run === outcome.run);
+      if (start.type === 'Started' && rest.length === 1) return { frames, start, outcome };
     }
   }
   return assert.fail('No run was seen whole on the live feed.');
@@ -65,6 +65,16 @@ function lostStep({ lives, logs, subscribers }, { stepAt, gapAt }) {
   subscribers[0].subscriptions.push({ feed: 'live', frames: [{ type: 'gap', dropped: 1, at: gapAt }, start, outcome] });
 }
 
+/** An event of a run that every campaign completes in its first attempt. */
+const lastWord = (fields) => ({
+  id: 'last',
+  run: 'last:north-1',
+  type: 'Completed',
+  state: 'Completed',
+  attempt: 1,
+  ...fields,
+});
+
 // For each promise in turn: what the checker must say, and the damage to the real history that must make it.
 const SABOTAGE = [
   {
@@ -101,6 +111,10 @@ const SABOTAGE = [
       const { frames, start } = wholeLiveRun(copy);
       frames.push(...frames.splice(frames.indexOf(start), 1));
     },
+    'go back to running, by Resumed': (copy) => {
+      const { frames, start } = wholeLiveRun(copy);
+      frames.push({ ...start, id: 'revival', type: 'Resumed' });
+    },
     'after its true one': (copy) => {
       const { frames, outcome } = wholeLiveRun(copy);
       frames.push({ ...outcome, id: 'verdict', type: 'Failed', presumed: true });
@@ -125,6 +139,24 @@ const SABOTAGE = [
       for (const { files } of holdings) files['both/back'] = { sha256: '0', properties: '{}' };
     },
   },
+  {
+    'a query of north-2 has .* in attempt 9': ({ answers }) => answers[1].queried.set('last:north-1', 'in attempt 9'),
+    'the log of south has last:south InProgress': ({ logs }) =>
+      remove(logs[2].events, (event) => event.run === 'last:south' && isOutcome(event)),
+    'a late subscriber of north-1 has .* undefined': ({ answers }) => answers[0].late.frames.splice(0),
+    'on the record feed, has .*Waiting': (copy) =>
+      subscriptionsOn('record', copy)
+        .at(-1)
+        .frames.push(lastWord({ state: 'InProgress', phase: 'Waiting' })),
+    'on the live feed, has .* Failed': (copy) =>
+      subscriptionsOn('live', copy)
+        .at(-1)
+        .frames.push(lastWord({ state: 'Failed' })),
+    'on the live feed, has .* attempt 2': (copy) =>
+      subscriptionsOn('live', copy)
+        .at(-1)
+        .frames.push(lastWord({ attempt: 2 }), lastWord()),
+  },
 ];
 
 for (const [index, promise] of Object.keys(PROMISES).entries()) {
@@ -143,4 +175,12 @@ test('the checker accepts a gap that overtook the start of the run whose step wa
   const copy = structuredClone(history);
   lostStep(copy, { stepAt: 1, gapAt: 2 });
   assert.deepEqual([...PROMISES['Loss is never silent'](copy)], []);
+});
+
+test('the checker accepts a wrong attempt on the live feed that a correction withdrew', () => {
+  const copy = structuredClone(history);
+  subscriptionsOn('live', copy)
+    .at(-1)
+    .frames.push(lastWord({ id: 'early', attempt: 2 }), lastWord({ correction: true }));
+  assert.deepEqual(check(copy), []);
 });

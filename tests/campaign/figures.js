@@ -1,5 +1,6 @@
 import { isOutcome } from './history.js';
 import { unendedLiveRuns } from './promises/endings.js';
+import { lastingLiveViews } from './promises/truth.js';
 
 /**
  * How much a campaign put to the test.
@@ -22,9 +23,12 @@ export function figuresOf(history) {
     'events recorded': events.length,
     'events acknowledged over HTTP': acknowledged.length,
     'presumed outcomes': events.filter(({ presumed }) => presumed).length,
+    'runs resumed': events.filter(({ type }) => type === 'Resumed').length,
     subscriptions: subscriptions.length,
     'events delivered': frames.filter(({ id }) => id).length,
     'gap notices': frames.filter(({ type }) => type === 'gap').length,
+    corrections: frames.filter(({ correction }) => correction).length,
+    'live views of a run compared with a query': [...lastingLiveViews(history)].flatMap(({ runs }) => runs).length,
     probes: probes.length,
     'events shed in floods': floods.reduce((sum, { counted }) => sum + counted, 0),
     'events shed by workers': lives.reduce((sum, { report }) => sum + (report?.shed ?? 0), 0),

@@ -7,9 +7,12 @@
  * @property {string} [run]
  * @property {string} [train]
  * @property {string} [state]
+ * @property {string} [phase]
  * @property {number} [attempt]
  * @property {number} [seq]
  * @property {boolean} [presumed]
+ * @property {boolean} [correction]
+ * @property {boolean} [snapshot]
  * @property {string} [cursor]
  * @property {number} [dropped]
  * @property {number} [happenedAt] an event's timestamp, in ms
@@ -50,6 +53,14 @@
  */
 
 /**
+ * @typedef {object} Answer what one hub said of its runs at the end
+ * @property {string} site
+ * @property {string} hub
+ * @property {Map<string, string>} queried how each run stands
+ * @property {{ runs: string[], frames: Frame[] }} late what a subscriber asked for by `run=`, and got
+ */
+
+/**
  * @typedef {object} History
  * @property {string[]} faults
  * @property {string[]} crashes of processes that no fault had stopped
@@ -58,6 +69,7 @@
  * @property {Life[]} lives
  * @property {Array<{ site: string, id: string }>} acknowledged events that got a 200
  * @property {Array<{ site: string, hub: string, events: Frame[] }>} logs as each hub gave them at the end
+ * @property {Answer[]} answers
  * @property {SubscriberHistory[]} subscribers
  * @property {Flood[]} floods
  * @property {Array<{ what: string, value: number, limit: number }>} gauges
@@ -75,6 +87,7 @@ export function emptyHistory() {
     lives: [],
     acknowledged: [],
     logs: [],
+    answers: [],
     subscribers: [],
     floods: [],
     gauges: [],
@@ -96,9 +109,12 @@ export function toFrame(sent) {
     run: externalId,
     train: trainName,
     state: trainState,
+    phase: sent.phase,
     attempt,
     seq,
     presumed,
+    correction: sent.correction,
+    snapshot: sent.snapshot,
     cursor,
     happenedAt: Date.parse(sent.timestamp),
   };
@@ -106,6 +122,9 @@ export function toFrame(sent) {
 
 /** @param {Frame} frame */
 export const isOutcome = ({ type }) => type === 'Completed' || type === 'Failed' || type === 'Cancelled';
+
+/** @param {Frame} frame */
+export const isOpen = ({ state }) => state === 'Pending' || state === 'InProgress';
 
 /**
  * An id need only be unique in its run.

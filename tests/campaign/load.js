@@ -1,5 +1,5 @@
-// The runs of a campaign: scripts for the workers, and whole runs sent to each hub over HTTP.
-import { event, step } from '../support/events.js';
+// The runs of a campaign: scripts for the workers, and courses sent to each hub over HTTP.
+import { COURSES } from './courses.js';
 import { repeat } from './repeat.js';
 
 export const TRAIN = 'Work';
@@ -17,6 +17,8 @@ const SCRIPTS = [
   (sleepMs) => ({ steps: [{ progress: [1, 2] }, { log: 'half way' }, { sleepMs }] }),
   (sleepMs) => ({ steps: [{ sleepMs }, { fail: 'as scripted' }] }),
   (sleepMs) => ({ steps: [{ sleepMs }, { failUntilAttempt: 2 }], retries: 1 }),
+  (millis) => ({ steps: [{ wait: { reason: 'a timer', seconds: 1, millis } }] }),
+  (sleepMs) => ({ steps: [{ sleepMs }], redeliverSeconds: 2 }),
 ];
 
 /**
@@ -45,11 +47,12 @@ export function startLoad(owner, { workers, stations, random, rate, acknowledged
     let sent = 0;
     /** @type {Array<{ eventId: string }>} sent again until they are acknowledged */
     let events = [];
+    /** @type {import('./courses.js').Course[]} what is left of each */
+    let courses = [];
     return async () => {
       if (events.length === 0) {
-        const id = `${name}:${sent++}`;
-        const whole = [event('Started', id), step('JunctionCompleted', id, 0), event('Completed', id)];
-        events = whole.map((each, index) => ({ ...each, trainName: TRAIN, seq: index + 1 }));
+        courses = [...courses.filter((turns) => turns.length > 0), COURSES[sent % COURSES.length](`${name}:${sent++}`)];
+        events = courses.flatMap((turns) => turns.shift() ?? []).map((each) => ({ ...each, trainName: TRAIN }));
       }
       const answer = await hub.post('/v1/events', events).catch(() => undefined);
       if (answer?.status !== 200) return;

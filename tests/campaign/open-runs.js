@@ -1,11 +1,11 @@
-import { isOutcome } from './history.js';
+import { isOpen, isOutcome } from './history.js';
 
 /** Which runs a reader has seen begin and has not seen end. */
 export class OpenRuns {
   /** @type {Map<string, number>} each with its latest attempt */
   open;
-  /** @type {Map<string, number>} */
-  #ended = new Map();
+  /** @type {Map<string, { attempt: number, presumed?: boolean }>} */
+  #endings = new Map();
 
   /** @param {Iterable<[string, number]>} [open] */
   constructor(open = []) {
@@ -15,11 +15,19 @@ export class OpenRuns {
   /** @param {import('./history.js').Frame} frame */
   note(frame) {
     const { run, attempt = 1 } = frame;
-    if (run === undefined || attempt <= (this.#ended.get(run) ?? 0)) return;
+    if (run === undefined) return;
+    const ending = this.#endings.get(run);
+    if (frame.correction || (frame.type === 'Resumed' && ending?.presumed && ending.attempt === attempt)) {
+      this.#endings.delete(run);
+    } else if (attempt < (this.open.get(run) ?? 0) || attempt < (ending?.attempt ?? 0)) {
+      return;
+    } else if (attempt === ending?.attempt && !(ending.presumed && isOutcome(frame))) {
+      return;
+    }
     if (isOutcome(frame)) {
-      this.#ended.set(run, attempt);
+      this.#endings.set(run, { attempt, presumed: frame.presumed });
       this.open.delete(run);
-    } else if (frame.state === 'InProgress') {
+    } else if (isOpen(frame)) {
       this.open.set(run, attempt);
     }
   }

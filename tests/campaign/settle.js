@@ -3,9 +3,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { wholeRun } from '../support/events.js';
 import { until } from '../support/until.js';
+import { readAnswers } from './answers.js';
 import { hasNothingToFederate, readHoldings } from './files.js';
 import { toFrame } from './history.js';
 import { TRAIN } from './load.js';
+import { liveDisagreements } from './promises/truth.js';
 
 /** @typedef {import('./sites.js').Station} Station */
 
@@ -21,7 +23,7 @@ const allowTimeFor = (what, condition) =>
 /** @param {Station} station */
 async function isAtRest({ hub }) {
   const { ready, record } = await hub.read('/v1/status');
-  const { runs } = await hub.read('/v1/runs', { state: 'InProgress', limit: 1 });
+  const { runs } = await hub.read('/v1/runs', { state: ['Pending', 'InProgress'], limit: 1 });
   return ready && record.lagEvents === 0 && runs.length === 0;
 }
 
@@ -79,6 +81,8 @@ export async function settleRuns(history, stations, workers, subscribers) {
       hasCaughtUp(subscriber, stationAt(subscriber.history.site)),
     );
   await Promise.all(subscribers.map(catchUp));
+  history.answers = await readAnswers(stations);
+  await allowTimeFor('the last corrections', () => liveDisagreements(history).next().done);
   await Promise.all(subscribers.map(({ child }) => child.kill()));
   history.logs = await Promise.all(stations.map(readLog));
 }

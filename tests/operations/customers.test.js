@@ -127,6 +127,41 @@ await onBothDatabases((database) => {
     });
   });
 
+  test("a tenant that uses an erased run's id is not given its files", async () => {
+    const id = uniqueName('run');
+    await hub.publish(wholeRun(id, ACME));
+    await attach(id, id, 'OnlyForAcme');
+    await hub.request('DELETE', `/v1/runs/${id}`);
+    await hub.publish(event('Started', id, GLOBEX));
+    assertProblem(await hub.get(`/v1/runs/${id}/files/${id}`, as('subscribe', GLOBEX)), 404, /no such file/);
+  });
+
+  test('a tenant keeps sight of its attempts though their other tags differ', async () => {
+    const id = uniqueName('run');
+    const onWorker = (worker) => event('Started', id, { tags: { ...ACME.tags, worker } });
+    await hub.publish(onWorker('1'), event('Log', id, { message: 'first' }), event('Retrying', id), onWorker('2'));
+    assert.equal((await hub.get(`/v1/runs/${id}/logs`, as('operate', ACME))).body.logs.length, 1);
+  });
+
+  test("a former owner's late outcome is its own, to read and to erase", async () => {
+    const [id, former] = [uniqueName('run'), { tags: { tenant: uniqueName('former') } }];
+    await hub.publish(
+      event('Started', id, { ...former, metadataId: 1 }),
+      event('Started', id, { ...GLOBEX, metadataId: 2 }),
+      event('Completed', id, { metadataId: 1, output: 'OnlyForFormer' }),
+    );
+    assert.match((await hub.get(`/v1/events?run=${id}`, as('subscribe', former))).text, /OnlyForFormer/);
+    assert.deepEqual((await hub.request('DELETE', `/v1/runs/${id}`, as('admin', GLOBEX))).body, { deleted: 0 });
+    await hub.request('DELETE', `/v1/runs?tag.tenant=${former.tags.tenant}`);
+    assert.deepEqual((await hub.recorded({ run: id })).map(({ tags }) => tags), [GLOBEX.tags]);
+  });
+
+  test("a job that is queued under a finished run's id does not make that run its tenant's", async () => {
+    const id = uniqueName('run');
+    await hub.publish(wholeRun(id, { output: 'OnlyForAnother' }), event('Queued', id, ACME));
+    assert.doesNotMatch((await hub.get(`/v1/runs/${id}`, as('subscribe', ACME))).text, /OnlyForAnother/);
+  });
+
   for (const [how, ending] of Object.entries({ 'has ended': ['Failed'], 'is still open': [] })) {
     test(`a tenant that takes over the id of a run that ${how} reads only its own attempts, steps, logs and files`, async (t) => {
       const id = uniqueName('run');

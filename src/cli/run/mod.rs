@@ -1,22 +1,27 @@
 //! `trackside run`. Whatever befalls the reporting, the command runs and its status is passed on.
 
+mod attachment;
+mod logbook;
 mod output;
 mod process;
 mod report;
+mod screen;
 mod signals;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Once;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 
+use self::attachment::{Attachment, attach};
+use self::logbook::Logbook;
 use super::flags::{ClientFlags, tag};
 use super::terminal::remark;
 use crate::setting::parse_duration;
-use crate::{Client, ClientError, Failure, Run, Worker};
+use crate::{Failure, Run, Worker};
 
 pub(super) const REPORTING: &str = "\
 The command can report by adding lines to the file $TRACKSIDE_REPORT:
@@ -28,7 +33,11 @@ The command can report by adding lines to the file $TRACKSIDE_REPORT:
 Its run's id is $TRACKSIDE_RUN_ID.";
 
 const POLL: Duration = Duration::from_millis(100);
-/// How long the exit waits for a hub that is slow, and for one that is down.
+const RUN_ID: &str = "TRACKSIDE_RUN_ID";
+const RUN_TAGS: &str = "TRACKSIDE_RUN_TAGS";
+/// How long the exit waits for a hub that has answered before and may be restarting, for one that
+/// has yet to answer, and for one that has been down all along.
+const PATIENCE_IF_KNOWN: Duration = Duration::from_secs(20);
 const PATIENCE: Duration = Duration::from_secs(5);
 const PATIENCE_IF_DOWN: Duration = Duration::from_millis(300);
 
@@ -43,8 +52,8 @@ pub(super) struct Flags {
     /// A tag for the run
     #[arg(long, value_name = "K=V", value_parser = tag)]
     tag: Vec<(String, String)>,
-    /// Upload this file when the command ends, and list it with the run
-    #[arg(long, value_name = "FILE=REPO/PATH", value_parser = attachment)]
+    /// Upload this file or folder when the command ends, and list it with the run
+    #[arg(long, value_name = "FILE=REPO/PATH")]
     attach: Vec<Attachment>,
     /// How long this process may be silent before the run is failed as WorkerLost
     #[arg(long, default_value = "15s", value_parser = parse_duration)]
@@ -57,19 +66,6 @@ pub(super) struct Flags {
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
-}
-
-#[derive(Clone)]
-struct Attachment {
-    file: PathBuf,
-    repo: String,
-    path: String,
-}
-
-fn attachment(text: &str) -> Result<Attachment, &'static str> {
-    let parts = text.split_once('=').and_then(|(file, to)| Some((file, to.split_once('/')?)));
-    let (file, (repo, path)) = parts.ok_or("write FILE=REPO/PATH")?;
-    Ok(Attachment { file: file.into(), repo: repo.into(), path: path.into() })
 }
 
 /// Standard error is the command's, so trouble with the hub gets one line of it at most.
@@ -89,12 +85,16 @@ pub(super) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     let mut planned =
         worker.train(&flags.train).traceparent(std::env::var("TRACEPARENT").unwrap_or_default());
     planned = flags.id.iter().fold(planned, |planned, id| planned.id(id));
-    let run = flags
-        .tag
-        .iter()
-        .fold(planned, |planned, (key, value)| planned.tag(key, value))
-        .start()
-        .await?;
+    let parent =
+        std::env::var(RUN_ID).ok().filter(|id| !id.is_empty() && flags.id.as_ref() != Some(id));
+    let inherited = std::env::var(RUN_TAGS).ok().filter(|_| parent.is_some());
+    let mut tags: BTreeMap<String, String> =
+        inherited.and_then(|it| serde_json::from_str(&it).ok()).unwrap_or_default();
+    tags.extend(flags.tag);
+    planned = parent.into_iter().fold(planned, |planned, id| planned.parent(id));
+    let run =
+        tags.iter().fold(planned, |planned, (key, value)| planned.tag(key, value)).start().await?;
+    let logbook = Logbook::new(worker.clone(), Run::clone(&run));
     let watcher = tokio::spawn(warn_when_cut_off(worker.clone()));
 
     let mut report = report::Report::create();
@@ -103,13 +103,19 @@ pub(super) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         words: &flags.command,
         report: report.path(),
         kill_after: flags.kill_after,
+        tags: serde_json::to_string(&tags)?,
+        logbook: &logbook,
     };
     let execute = async {
-        let (status, result) = command.execute(&run).await;
+        let (status, result) = tokio::select! {
+            ending = command.execute(&run) => ending,
+            never = logbook.keep_sending() => match never {},
+        };
+        let left_out = logbook.close().await;
         let _ = ended.send(result);
-        status
+        (status, left_out)
     };
-    let (status, result) = tokio::join!(execute, report.follow(&run, ending));
+    let ((status, left_out), result) = tokio::join!(execute, report.follow(&run, ending));
 
     let attached = tokio::select! {
         biased;
@@ -120,24 +126,42 @@ pub(super) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         Ok(output) => run.complete(&output).await,
         Err(failure) => run.fail(failure).await,
     }
+    let drained = async {
+        let report = worker.shutdown_within(PATIENCE).await;
+        let may_be_restarting = report.unsent > 0 && worker.link().has_answered;
+        if may_be_restarting {
+            worker.shutdown_within(PATIENCE_IF_KNOWN - PATIENCE).await
+        } else {
+            report
+        }
+    };
+    let is_hopeless = async {
+        let _ = tokio::join!(watcher, tokio::time::sleep(PATIENCE_IF_DOWN));
+        stays_cut_off(&worker).await;
+        !worker.link().has_answered
+    };
     tokio::select! {
-        report = worker.shutdown_within(PATIENCE) => match (report.unsent, report.shed) {
+        report = drained => match (report.unsent, report.shed + left_out as u64) {
             (0, 0) => {}
             (0, lost) => warn_once(format_args!("{lost} of the run's messages were refused, or came too fast")),
             (unsent, _) => warn_once(format_args!("the hub has not answered, and may lack {unsent} of the run's messages")),
         },
-        _ = async { let _ = tokio::join!(watcher, tokio::time::sleep(PATIENCE_IF_DOWN)); stays_cut_off(&worker).await } => {}
+        true = is_hopeless => {}
+        Some(_) = signalled() => {}
     }
     Ok(status.into())
 }
 
+async fn signalled() -> Option<rustix::process::Signal> {
+    signals::listen(&signals::STOPPING).ok()?.next().await
+}
+
 /// The command has ended, so there is nobody to pass a signal on to.
 async fn interrupted(run: &Run) {
-    let signalled = async { signals::listen(&signals::STOPPING).ok()?.next().await };
     // The files of a run that was cancelled earlier are still wanted.
     let was_cancelled = run.is_cancelled();
     tokio::select! {
-        Some(_) = signalled => {}
+        Some(_) = signalled() => {}
         _ = run.cancelled(), if !was_cancelled => {}
         else => std::future::pending().await,
     }
@@ -145,7 +169,7 @@ async fn interrupted(run: &Run) {
 
 async fn stays_cut_off(worker: &Worker) -> String {
     loop {
-        if let Some(cause) = worker.cut_off_by() {
+        if let Some(cause) = worker.link().failure {
             return cause;
         }
         tokio::time::sleep(POLL).await;
@@ -154,20 +178,4 @@ async fn stays_cut_off(worker: &Worker) -> String {
 
 async fn warn_when_cut_off(worker: Worker) {
     warn_once(format_args!("{}; the command runs all the same", stays_cut_off(&worker).await));
-}
-
-async fn attach(run: &Run, client: &Client, all: &[Attachment]) -> Result<(), Failure> {
-    let mut result = Ok(());
-    for Attachment { file, repo, path } in all.iter() {
-        if let Err(error) = run.attach(client, file, repo, path).await {
-            let warning = format!("cannot attach {}: {error}", file.display());
-            if matches!(error, ClientError::Unreachable { .. }) {
-                warn_once(warning)
-            } else {
-                remark(warning)
-            }
-            result = Err(Failure::named("NotAttached", error));
-        }
-    }
-    result
 }

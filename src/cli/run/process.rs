@@ -13,6 +13,7 @@ use rustix::process::{Pid, Signal};
 use tokio::process::ChildStdout;
 use tokio_util::sync::CancellationToken;
 
+use super::logbook::Logbook;
 use super::output::{go_to_one_file, relay};
 use super::signals::{self, FORWARDED, Target, is_in_foreground};
 use crate::{Failure, LogLevel, Run};
@@ -21,6 +22,9 @@ pub(super) struct Command<'a> {
     pub(super) words: &'a [OsString],
     pub(super) report: PathBuf,
     pub(super) kill_after: Duration,
+    /// The run's, as JSON.
+    pub(super) tags: String,
+    pub(super) logbook: &'a Logbook,
 }
 
 impl Command<'_> {
@@ -33,14 +37,20 @@ impl Command<'_> {
                     code as u8,
                     Err(Failure::named(
                         "ExitStatus",
-                        format!("The command exited with status {code}."),
+                        format!(
+                            "The command exited with status {code}.{}",
+                            self.logbook.last_errors()
+                        ),
                     )),
                 ),
                 (None, signal) => (
                     128 + signal as u8,
                     Err(Failure::named(
                         "Signal",
-                        format!("The command was ended by signal {signal}."),
+                        format!(
+                            "The command was ended by signal {signal}.{}",
+                            self.logbook.last_errors()
+                        ),
                     )),
                 ),
             },
@@ -60,8 +70,13 @@ impl Command<'_> {
         let mut command = tokio::process::Command::new(&self.words[0]);
         command
             .args(&self.words[1..])
-            .env("TRACKSIDE_RUN_ID", run.id())
+            .env(super::RUN_ID, run.id())
+            .env(super::RUN_TAGS, &self.tags)
             .env("TRACKSIDE_REPORT", &self.report);
+        // Python holds back what it prints to a pipe, as it would not on a terminal.
+        if std::env::var_os("PYTHONUNBUFFERED").is_none() {
+            command.env("PYTHONUNBUFFERED", "1");
+        }
         if has_own_group {
             command.process_group(0);
         }
@@ -75,8 +90,9 @@ impl Command<'_> {
             child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(ErrorKind::Other)?;
         let (target, exited) = (Target { process, has_own_group }, CancellationToken::new());
 
-        let stdout = relay(output, tokio::io::stdout(), run, LogLevel::Info, &exited);
-        let stderr = relay(child.stderr.take(), tokio::io::stderr(), run, LogLevel::Warn, &exited);
+        let stdout = relay(output, tokio::io::stdout(), self.logbook, LogLevel::Info, &exited);
+        let stderr =
+            relay(child.stderr.take(), tokio::io::stderr(), self.logbook, LogLevel::Warn, &exited);
         let exit = async {
             loop {
                 tokio::select! {

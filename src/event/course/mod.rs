@@ -241,7 +241,12 @@ impl Course {
 
     /// The start has the last word on tags, since a queue may know fewer than the worker.
     fn adopt_labels(&mut self, event: &Event) {
-        if event.tags.is_some() && (self.tags.is_none() || event.kind == EventType::Started) {
+        // It may be the id's next job, whose owner must not be given this one's outcome.
+        let is_doubtful = event.kind == EventType::Queued && self.has_start && self.stage.is_over();
+        if event.tags.is_some()
+            && !is_doubtful
+            && (self.tags.is_none() || event.kind == EventType::Started)
+        {
             self.tags.clone_from(&event.tags);
         }
         self.parent = self.parent.take().or_else(|| event.parent.clone());

@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::{Moment, Outgoing};
 use crate::event::course::{Course, Standing};
 use crate::event::cursor::{Position, Recorded};
-use crate::event::{Event, Phase, Text};
+use crate::event::{Event, EventType, Phase, Text};
 
 /// Past this many, the oldest unconfirmed event is not waited for, and the run is audited.
 const MOST_UNCONFIRMED: usize = 256;
@@ -24,7 +24,7 @@ pub(super) struct Memory {
     pub(super) unconfirmed: VecDeque<Unconfirmed>,
     /// Events that wait for the log or for the course, since the run's past is not known.
     pub(super) held: VecDeque<Held>,
-    /// Changes of state that the log has shown, and the bus has not brought yet.
+    /// Events that the log has shown, and the bus has not brought yet.
     pub(super) awaited: VecDeque<Awaited>,
     pub(super) is_doubted: bool,
 }
@@ -120,11 +120,22 @@ impl Memory {
         out: &mut Vec<Outgoing>,
     ) -> bool {
         let (event, standing) = (&recorded.event, Standing::after(&recorded.event));
+        let is_behind = self.shown.filter(|shown| standing.is_behind(*shown));
+        let mut is_news = recorded.is_news;
         if let Some(course) = &mut self.course {
-            course.place(&mut Event::clone(event), now.millis);
-            self.is_doubted |= recorded.is_news && course.standing() != standing;
+            let placement = course.place(&mut Event::clone(event), now.millis);
+            self.is_doubted |= is_news && course.standing() != standing;
+            is_news &= placement.is_news() || event.kind != EventType::Progress;
         }
-        if !recorded.is_news || self.shown.is_some_and(|shown| standing.is_behind(shown)) {
+        // A step is still owed once its attempt has ended, and then says so.
+        if let Some(shown) =
+            is_behind.filter(|it| is_news && event.kind.is_step() && it.attempt == standing.attempt)
+        {
+            let step = Event { state: shown.state, phase: shown.phase, ..Event::clone(event) };
+            out.push(Outgoing::News(Arc::new(step)));
+            return true;
+        }
+        if !is_news || is_behind.is_some() {
             return false;
         }
         let has_ended = |shown: Standing| {

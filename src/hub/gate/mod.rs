@@ -31,7 +31,7 @@ const IDS: Span = Span {
     most_age: Duration::from_secs(3600),
 };
 const DETAILS: Span = Span { usual: 28_000, most: 28_000, ..IDS };
-/// How long the bus has to bring a change of state that is in the log.
+/// How long the bus has to bring an event that is in the log.
 const REPAIR_DELAY: Duration = Duration::from_secs(1);
 /// How long an event is held for a record that is behind.
 const MOST_HOLD: Duration = Duration::from_secs(2);
@@ -223,9 +223,7 @@ impl Gate {
         let was_heard = matches!(seen, Some(Seen::Heard { .. }));
         let comes_by_log = recorded.is_direct || !self.has_bus;
         let memory = match self.recall(run) {
-            None if !was_heard && !comes_by_log && event.kind.changes_state() => {
-                Some(self.recall_or_begin(run, event))
-            }
+            None if !was_heard && !comes_by_log => Some(self.recall_or_begin(run, event)),
             memory => memory,
         };
         self.known.insert(run);
@@ -250,10 +248,10 @@ impl Gate {
         } else if held.and_then(|index| memory.held.remove(index)).is_some()
             || !was_heard && comes_by_log
         {
-            let earlier = if event.kind.changes_state() { memory.awaited.len() } else { 0 };
+            let earlier = memory.awaited.len();
             self.repair(&mut memory, earlier, now);
             self.show_recorded(&mut memory, recorded, now);
-        } else if !was_heard && event.kind.changes_state() {
+        } else if !was_heard {
             self.waiting_bytes += event.weight();
             memory.awaited.push_back(Awaited {
                 key,

@@ -52,6 +52,7 @@ impl Writer {
         };
         let mut taken = self.taken.lock();
         taken.stands_by = is_left_to_another.unwrap_or(taken.stands_by);
+        self.has_company.fetch_or(taken.stands_by, std::sync::atomic::Ordering::Relaxed);
         if is_left_to_another == Some(true) && !batch.is_overdue {
             let since = batch.since.unwrap_or_else(Instant::now);
             let again = |message: &Message| Queued {

@@ -12,6 +12,7 @@ mod requests;
 mod standby;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -58,6 +59,8 @@ pub(crate) struct Writer {
     requests: Requests,
     pulse: Pulse,
     confirmations: Mutex<Confirmations>,
+    /// Whether another hub has ever been seen to write what this one hears.
+    has_company: AtomicBool,
     is_awaited: Notify,
     cancellations: broadcast::Sender<Text>,
 }
@@ -98,6 +101,7 @@ impl Writer {
             requests: Requests::new(capacity),
             pulse: Pulse::default(),
             confirmations: Mutex::new(Confirmations::new()),
+            has_company: AtomicBool::new(false),
             is_awaited: Notify::new(),
             cancellations,
         })
@@ -105,6 +109,9 @@ impl Writer {
 
     /// Queues a message that nobody waits for.
     pub(crate) fn submit(&self, message: Message, route: Route) {
+        if route == Route::Relay {
+            self.has_company.store(true, Relaxed);
+        }
         match message {
             Message::Heartbeat { .. } => {
                 Heartbeat::of(&message).into_iter().for_each(|it| self.pulse.push(it, route))
@@ -190,7 +197,11 @@ impl Writer {
         let (now, taken) = (Instant::now(), self.taken.lock());
         let waiting =
             [taken.batch.since, taken.heard.since(), taken.relayed.since(), self.backlog.since()];
-        waiting.into_iter().chain([self.requests.since()]).flatten().fold(now, Instant::min)
+        waiting
+            .into_iter()
+            .chain([self.requests.since(), self.pulse.since()])
+            .flatten()
+            .fold(now, Instant::min)
     }
 
     /// Waits until what came before `moment` has been written.
@@ -235,7 +246,12 @@ impl Writer {
     pub(crate) fn confirm(&self, page: &crate::event::cursor::Page) {
         let posted =
             page.entries.iter().filter_map(|entry| entry.recorded()).filter(|it| it.is_direct);
+        let is_posted = posted.clone().next().is_some();
         self.backlog.note_begun(posted.map(|recorded| &*recorded.event));
+        // Hubs that relay are known by their first event, which the log may show before the bus.
+        if !self.has_company.load(Relaxed) && !is_posted {
+            return;
+        }
         let (mut confirmations, now) = (self.confirmations.lock(), Instant::now());
         page.entries
             .iter()

@@ -33,6 +33,8 @@ struct Waiting {
     /// How many runs they all name.
     runs: usize,
     has_refused: bool,
+    /// When the oldest request came that waits, and the oldest that is being written.
+    asked_at: [Option<Instant>; 2],
 }
 
 impl Pulse {
@@ -60,9 +62,15 @@ impl Pulse {
             return Err(StoreError::Unavailable("too many heartbeats are waiting for it".into()));
         }
         waiting.runs += heartbeats.iter().map(|it| it.runs.len()).sum::<usize>();
+        waiting.asked_at[0].get_or_insert_with(Instant::now);
         waiting.asked.push((heartbeats, grant, answer));
         self.is_awaited.notify_one();
         Ok(answered)
+    }
+
+    #[cfg(feature = "hub")]
+    pub(super) fn since(&self) -> Option<Instant> {
+        self.waiting.lock().asked_at.into_iter().flatten().min()
     }
 
     /// Has every hub told that this one has turned messages away.
@@ -101,6 +109,7 @@ impl Writer {
                             .collect::<Vec<_>>()
                     }
                 };
+            pulse.waiting.lock().asked_at[1] = None;
             let mut answers = answers.into_iter();
             for run in answers.next().into_iter().flatten().flat_map(|accepted| accepted.cancel) {
                 let _ = self.cancellations.send(run);
@@ -124,6 +133,7 @@ impl Writer {
             due.extend((!waits).then(|| heartbeat.clone()));
             waits
         });
+        waiting.asked_at.swap(0, 1);
         waiting.runs = waiting.heard.iter().map(|(.., it)| it.runs.len()).sum();
         (due, std::mem::take(&mut waiting.asked), std::mem::take(&mut waiting.has_refused))
     }

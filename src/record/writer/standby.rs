@@ -113,12 +113,22 @@ impl Standby {
             if !is_confirmed && !is_crowded && !is_due {
                 break;
             }
+            let is_dropped =
+                is_confirmed || seen.is_some_and(|seen| self.is_passed_over(queued, seen));
             self.bytes -= queued.bytes();
-            due.extend(
-                self.waiting.pop_front().filter(|_| !is_confirmed).map(|(_, queued)| queued),
-            );
+            due.extend(self.waiting.pop_front().filter(|_| !is_dropped).map(|(_, queued)| queued));
         }
         due
+    }
+
+    /// An event with neither an id nor a time leaves no trace in the log if it is a repeat. Written
+    /// after what has followed it, it would be taken for a new one.
+    fn is_passed_over(&self, queued: &Queued, seen: &Confirmations) -> bool {
+        let Some(event) = queued.message.event().filter(|it| it.anonymous.is_some()) else {
+            return false;
+        };
+        let mut later = self.waiting.iter().filter_map(|(_, it)| it.message.event());
+        later.any(|other| other.run == event.run && seen.has_event(other))
     }
 
     pub(super) fn len(&self) -> usize {

@@ -1,8 +1,12 @@
 import { OpenRuns } from '../open-runs.js';
 
 /** @typedef {import('../history.js').History} History */
+/** @typedef {import('../history.js').Frame} Frame */
 
-/** @param {Iterable<import('../history.js').Frame>} frames */
+/** @type {(a: Frame, b: Frame) => number} */
+const byArrival = (a, b) => (a.at ?? 0) - (b.at ?? 0);
+
+/** @param {Iterable<Frame>} frames */
 function leftOpen(frames) {
   const runs = new OpenRuns();
   for (const frame of frames) runs.note(frame);
@@ -18,7 +22,7 @@ export function* unendedLiveRuns({ logs, subscribers }) {
   const recorded = new Set(logs.flatMap(({ events }) => events.map(({ run }) => run)));
   for (const { name, subscriptions } of subscribers) {
     const live = subscriptions.filter(({ feed }) => feed !== 'record');
-    for (const run of leftOpen(live.flatMap(({ frames }) => frames))) {
+    for (const run of leftOpen(live.flatMap(({ frames }) => frames).sort(byArrival))) {
       const isConnected = live.some(({ endedAt, frames }) => !endedAt && frames.some((frame) => frame.run === run));
       yield { name, run, beyondReach: !recorded.has(run) && !isConnected };
     }

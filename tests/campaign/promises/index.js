@@ -4,6 +4,7 @@ import { everyRunEnds } from './endings.js';
 import { lossIsTold } from './loss.js';
 import { onceAndForward } from './order.js';
 import { recordMissesNothing } from './record.js';
+import { oneTruth } from './truth.js';
 
 /** @type {Record<string, (history: import('../history.js').History) => Iterable<string>>} */
 export const PROMISES = {
@@ -15,6 +16,7 @@ export const PROMISES = {
   'Loss is never silent': lossIsTold,
   'Everything is bounded': everythingIsBounded,
   'Federated members converge': membersConverge,
+  'One truth': oneTruth,
 };
 
 /**

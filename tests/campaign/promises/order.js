@@ -1,4 +1,4 @@
-import { identity, isOutcome } from '../history.js';
+import { identity, isOpen, isOutcome } from '../history.js';
 
 /**
  * @param {string} reader
@@ -10,18 +10,20 @@ function* repeatsAndReversals(reader, frames, isLive) {
   /** @type {Map<string, 'presumed' | 'true'>} */
   const endings = new Map();
   for (const event of frames.filter(({ id }) => id)) {
-    if (seen.has(identity(event))) {
+    const attempt = `attempt ${event.attempt} of ${event.run}`;
+    // A correction may repeat an event, and withdraws whatever came before it.
+    if (event.correction || (event.type === 'Resumed' && endings.get(attempt) === 'presumed')) endings.delete(attempt);
+    if (seen.has(identity(event)) && !event.correction) {
       yield `${reader} got ${event.type} ${identity(event)} twice`;
       continue;
     }
     seen.add(identity(event));
-    const attempt = `attempt ${event.attempt} of ${event.run}`;
     const ending = endings.get(attempt);
     if (isOutcome(event)) {
       if (ending === 'true' && (isLive || !event.presumed))
         yield `${reader} got an outcome of ${attempt} after its true one`;
       if (ending !== 'true') endings.set(attempt, event.presumed ? 'presumed' : 'true');
-    } else if (ending && (event.state === 'InProgress' || (isLive && event.type === 'Started'))) {
+    } else if (ending && (isOpen(event) || (isLive && event.type === 'Started'))) {
       yield `${reader} saw ${attempt} go back to running, by ${event.type} ${event.id}`;
     }
   }
