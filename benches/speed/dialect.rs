@@ -31,6 +31,15 @@ impl Dialect {
         Self::websocket(&format!("/ws?{query}"), "", &[], "subscribed")
     }
 
+    pub fn compressed() -> Self {
+        Self::websocket(
+            "/ws",
+            "Sec-WebSocket-Extensions: permessage-deflate\r\n",
+            &[],
+            "subscribed",
+        )
+    }
+
     pub fn signalr() -> Self {
         let handshake = "{\"protocol\":\"json\",\"version\":1}\x1e";
         Self::websocket("/hubs/trax-events", "", &[handshake], "{}")

@@ -36,6 +36,8 @@ pub(super) struct Amqp {
     uri: AMQPUri,
     events: String,
     steps: String,
+    /// For the types of message that Trax does not have.
+    own: String,
     control: String,
     signer: Option<Signer>,
     accepts_unsigned: bool,
@@ -68,6 +70,7 @@ impl Amqp {
             uri,
             events: Topic::Events.channel(&bus.channel),
             steps: format!("{}.junctions", bus.channel),
+            own: format!("{}.trackside", bus.channel),
             control: Topic::Control.channel(&bus.channel),
             signer: signer
                 .transpose()
@@ -86,7 +89,7 @@ impl Amqp {
         let connection = self.ask(Connection::connect_uri(self.uri.clone(), properties)).await?;
         let channel = self.ask(connection.create_channel()).await?;
         let link = Link { bus: self.clone(), channel, _connection: connection };
-        for exchange in [&self.events, &self.steps, &self.control] {
+        for exchange in [&self.events, &self.steps, &self.own, &self.control] {
             link.declare(exchange).await?;
         }
         Ok(link)
@@ -96,7 +99,12 @@ impl Amqp {
         match message {
             Message::Event(event) if event.kind.is_step() => &self.steps,
             Message::CancelRequested(_) | Message::OutcomesRequested => &self.control,
-            _ => &self.events,
+            Message::Event(event)
+                if event.kind == EventType::Started || event.kind.is_outcome() =>
+            {
+                &self.events
+            }
+            _ => &self.own,
         }
     }
 
@@ -119,7 +127,7 @@ impl Amqp {
 
     fn exchanges_of(&self, topic: Topic) -> Vec<&str> {
         match topic {
-            Topic::Events => vec![&self.events, &self.steps],
+            Topic::Events => vec![&self.events, &self.steps, &self.own],
             Topic::Control => vec![&self.control],
         }
     }

@@ -20,6 +20,7 @@ pub(crate) struct Limits {
     output: usize,
     #[serde(deserialize_with = "size")]
     request: usize,
+    request_events: usize,
     nesting: usize,
     name: usize,
     tags: usize,
@@ -40,6 +41,8 @@ pub(crate) struct Limits {
     #[serde(deserialize_with = "duration")]
     pub(crate) headers: Duration,
     #[serde(deserialize_with = "duration")]
+    pub(crate) idle: Duration,
+    #[serde(deserialize_with = "duration")]
     handshake: Duration,
     #[serde(deserialize_with = "size")]
     pub(crate) artifact: usize,
@@ -47,6 +50,8 @@ pub(crate) struct Limits {
     graphql_complexity: usize,
     #[serde(deserialize_with = "size")]
     graphql_body: usize,
+    #[serde(deserialize_with = "size")]
+    graphql_answer: usize,
     queue_events: usize,
     #[serde(deserialize_with = "size")]
     queue_bytes: usize,
@@ -54,10 +59,11 @@ pub(crate) struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let ReadLimits { message, output, nesting, name, tags } = ReadLimits::DEFAULT;
+        let ReadLimits { message, output, nesting, name, tags, batch } = ReadLimits::DEFAULT;
         Self {
             output,
             request: message,
+            request_events: batch,
             nesting,
             name,
             tags,
@@ -71,11 +77,13 @@ impl Default for Limits {
             connections_per_subject: None,
             requests_per_second: None,
             headers: Duration::from_secs(10),
+            idle: Duration::from_secs(75),
             handshake: Duration::from_secs(10),
             artifact: usize::try_from(100_u64 << 30).unwrap_or(usize::MAX),
             graphql_depth: 16,
             graphql_complexity: 2000,
             graphql_body: 256 << 10,
+            graphql_answer: 16 << 20,
             queue_events: 65_536,
             queue_bytes: 64 << 20,
         }
@@ -87,6 +95,8 @@ impl Limits {
         let millis = |duration: Duration| duration.as_millis() as usize;
         let floors = [
             ("request", self.request, 1),
+            ("request_events", self.request_events, 1),
+            ("idle", millis(self.idle), 1),
             ("nesting", self.nesting, 1),
             ("name", self.name, 1),
             ("frame", self.frame, 1),
@@ -112,7 +122,14 @@ impl Limits {
 
     pub(crate) fn reading(&self) -> ReadLimits {
         let Self { output, nesting, name, tags, .. } = *self;
-        ReadLimits { message: self.request, output, nesting, name, tags }
+        ReadLimits {
+            message: self.request,
+            batch: self.request_events,
+            output,
+            nesting,
+            name,
+            tags,
+        }
     }
 
     pub(crate) fn queue(&self) -> Capacity {
@@ -148,6 +165,7 @@ impl Limits {
             depth: self.graphql_depth,
             complexity: self.graphql_complexity,
             body: self.graphql_body,
+            answer: self.graphql_answer,
         }
     }
 

@@ -272,6 +272,7 @@ impl Settings {
         Ok(listener::Options {
             connections: self.limits.connections,
             headers: self.limits.headers,
+            idle: self.limits.idle,
             tls,
         })
     }

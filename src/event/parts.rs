@@ -103,9 +103,15 @@ impl Junction {
         std::time::Duration::try_from_secs_f64(self.duration_ms? / 1000.0).ok()
     }
 
-    /// As in Trax, only operators see what a decision was and who made it.
+    /// As in Trax, only operators see what a decision was and who made it. A step on the track
+    /// that a decision chose would give the answer away by its name and its place.
     pub(crate) fn for_customers(&self) -> Self {
-        Self { answer: None, confidence: None, decider: None, ..self.clone() }
+        let shown = Self { answer: None, confidence: None, decider: None, ..self.clone() };
+        if self.track_position.is_none() {
+            return shown;
+        }
+        let (name, name_withheld) = ("(withheld)".into(), Some(true));
+        Self { name, name_withheld, question_key: None, node_id: None, branch_path: None, ..shown }
     }
 
     /// The short texts besides the name, each with the name of its field.

@@ -6,8 +6,10 @@ use std::time::Instant;
 use slotmap::Key;
 use tokio::sync::oneshot;
 
+use super::budget::{Budget, Claim, PLACE_BYTES};
 use super::connection::SubscriptionKey;
 use super::form::Frame;
+use super::wire::Unsent;
 use crate::queue::{Capacity, Rank, ShedQueue, Sheddable};
 
 /// A frame for one connection.
@@ -23,50 +25,66 @@ impl Parcel {
     }
 }
 
-impl Sheddable for Parcel {
+struct Waiting(Parcel, Claim);
+
+impl Sheddable for Waiting {
     fn rank(&self) -> Rank {
-        self.frame.rank
+        self.0.frame.rank
     }
 
     fn bytes(&self) -> usize {
-        const OVERHEAD: usize = 96;
-        self.frame.bytes.len() + OVERHEAD
+        self.0.frame.bytes.len() + PLACE_BYTES
     }
 
     fn replacement_key(&self) -> Option<u64> {
-        Some(self.frame.progress_key? ^ self.subscription.data().as_ffi())
+        Some(self.0.frame.progress_key? ^ self.0.subscription.data().as_ffi())
     }
 
     fn can_slim(&self) -> bool {
-        self.frame.lean.is_some()
+        self.0.frame.lean.is_some()
     }
 
     fn slim(&mut self) {
-        if let Some(lean) = self.frame.lean.clone() {
-            self.frame = lean;
+        if let Some(lean) = self.0.frame.lean.clone() {
+            (self.1, self.0.frame) = (self.1.budget.claim_frame(&lean), lean);
         }
     }
 }
 
 pub(super) struct Backlog {
-    /// The rest of a write. It may begin in mid-frame, so none of it can be shed.
-    pub(super) unsent: bytes::Bytes,
-    pub(super) queue: ShedQueue<Parcel>,
+    pub(super) unsent: Unsent,
+    queue: ShedQueue<Waiting>,
     pub(super) moved_at: Instant,
     /// Feeders, which learn that the backlog is gone when these are dropped.
     pub(super) waiting: Vec<oneshot::Sender<()>>,
 }
 
 impl Backlog {
-    pub(super) fn new(unsent: &[u8], most_bytes: usize, now: Instant) -> Box<Self> {
-        Box::new(Self {
-            unsent: bytes::Bytes::copy_from_slice(unsent),
-            queue: ShedQueue::new(Capacity { items: usize::MAX, bytes: most_bytes }),
-            moved_at: now,
-            waiting: Vec::new(),
-        })
+    pub(super) fn new(unsent: Unsent, most_bytes: usize, now: Instant) -> Box<Self> {
+        let queue = ShedQueue::new(Capacity { items: usize::MAX, bytes: most_bytes });
+        Box::new(Self { unsent, queue, moved_at: now, waiting: Vec::new() })
     }
 
+    /// Shows `lost` each parcel that is given up.
+    pub(super) fn push(
+        &mut self,
+        parcel: Parcel,
+        budget: &Arc<Budget>,
+        mut lost: impl FnMut(&Parcel),
+    ) {
+        let claim = budget.claim_frame(&parcel.frame);
+        self.queue.push_noting(Waiting(parcel, claim), |waiting| lost(&waiting.0));
+    }
+
+    pub(super) fn pop(&mut self) -> Option<Parcel> {
+        self.queue.pop().map(|waiting| waiting.0)
+    }
+
+    pub(super) fn depth(&self) -> usize {
+        self.queue.len()
+    }
+
+    /// What it would hold if it shared nothing.
     pub(super) fn bytes(&self) -> usize {
         self.unsent.len() + self.queue.bytes()
     }

@@ -5,13 +5,13 @@ use std::task::Waker;
 use std::time::Instant;
 
 use smallvec::SmallVec;
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::backlog::{Backlog, Parcel};
 use super::told::Told;
 use super::websocket::Reader;
+use super::wire::{Framing, Io, WRITE_BYTES};
 use super::{CloseReason, Link};
 use crate::event::Text;
 use crate::event::cursor::Cursor;
@@ -22,14 +22,9 @@ slotmap::new_key_type! {
     pub(super) struct SubscriptionKey;
 }
 
-pub(crate) trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
-
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Dialect {
     WebSocket,
-    /// The only one that is not carried by WebSocket frames.
     Sse,
     GraphQl,
     SignalR,
@@ -42,6 +37,11 @@ impl Dialect {
 /// One state of a subscriber protocol. Connections in the same state can share the value.
 pub(crate) trait Protocol: Send + Sync {
     fn message(self: Arc<Self>, text: &str, link: &mut Link);
+
+    /// Whether a binary frame that holds UTF-8 is read as a text.
+    fn takes_binary(&self) -> bool {
+        false
+    }
 
     /// Whether the client still owes its first message.
     fn is_handshaking(&self) -> bool {
@@ -67,6 +67,7 @@ pub(crate) struct Newcomer {
     /// Under the limits on all connections, and on descriptors.
     pub(crate) place: Option<[OwnedSemaphorePermit; 2]>,
     pub(crate) dialect: Dialect,
+    pub(crate) framing: Framing,
     pub(crate) protocol: Arc<dyn Protocol>,
     pub(crate) pass: Option<Arc<Pass>>,
     pub(crate) seat: Option<Seat>,
@@ -76,6 +77,7 @@ pub(super) struct Connection {
     pub(super) io: Box<dyn Io>,
     pub(super) waker: Waker,
     pub(super) dialect: Dialect,
+    pub(super) framing: Framing,
     pub(super) protocol: Arc<dyn Protocol>,
     pub(super) pass: Option<Arc<Pass>>,
     pub(super) seat: Option<Seat>,
@@ -92,6 +94,12 @@ pub(super) struct Connection {
     /// When it opened, and then when it began to close.
     pub(super) since: Instant,
     pub(super) written_at: Instant,
+}
+
+impl Connection {
+    pub(super) fn is_full(&self) -> bool {
+        self.pending_bytes >= WRITE_BYTES
+    }
 }
 
 pub(super) struct Subscription {

@@ -35,7 +35,6 @@ pub(super) struct Counters {
     pub(super) subscriptions: Count,
     pub(super) deliveries: Count,
     pub(super) backlog_depth: Count,
-    pub(super) backlog_bytes: Count,
     shed: [Count; 3],
     latencies: [Count; LATENCY_BOUNDS.len() + 1],
     latency_micros: Count,
@@ -79,9 +78,9 @@ impl Totals {
         self.latency_seconds += counters.latency_micros.get() as f64 / 1e6;
         let [step, lifecycle, outcome] = counters.shed.each_ref().map(Count::get);
         let backlogs = QueueStatus {
+            bytes: 0,
             name: "subscribers",
             depth: counters.backlog_depth.get() as usize,
-            bytes: counters.backlog_bytes.get() as usize,
             shed: Shed { step, lifecycle, outcome },
         };
         for (sum, part) in [(&mut self.inbox, inbox), (&mut self.backlogs, backlogs)] {

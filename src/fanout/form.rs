@@ -1,11 +1,12 @@
 //! The ways in which events and notices are written on a wire.
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use serde::Serialize;
 
-use super::Delivery;
+use super::{Delivery, deflate};
 use crate::event::cursor::{Cursor, Gap};
 use crate::event::write::View;
 use crate::event::{Text, Timestamp};
@@ -101,6 +102,9 @@ pub(super) struct Frame {
     pub(super) lean: Option<Arc<Frame>>,
     /// When the event reached this hub.
     pub(super) since: Option<Instant>,
+    /// How many backlogs have it.
+    pub(super) holders: AtomicU32,
+    pub(super) deflated: OnceLock<Option<Arc<Frame>>>,
 }
 
 impl Frame {
@@ -118,6 +122,24 @@ impl Frame {
             progress_key: None,
             lean: None,
             since: None,
+            holders: AtomicU32::new(0),
+            deflated: OnceLock::new(),
         }
+    }
+
+    /// The same compressed, piece by piece between its sequence numbers, if that is worth it.
+    pub(super) fn deflated(&self) -> Option<&Arc<Self>> {
+        let compress = || {
+            let (mut deflated, mut from) = (Self::message(String::new()), 0);
+            for &at in &self.sequence_at {
+                deflate::write_compressed(&mut deflated.bytes, &self.bytes[from..at]).ok()?;
+                deflated.sequence_at.push(deflated.bytes.len());
+                from = at;
+            }
+            deflate::write_compressed(&mut deflated.bytes, &self.bytes[from..]).ok()?;
+            (deflated.bytes.len() < self.bytes.len()).then(|| Arc::new(deflated))
+        };
+        let is_large = self.bytes.len() >= deflate::FROM_BYTES && self.sequence_at.len() <= 4;
+        is_large.then(|| self.deflated.get_or_init(compress).as_ref())?
     }
 }

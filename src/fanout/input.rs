@@ -10,7 +10,7 @@ use super::connection::ConnectionKey;
 use super::form::Frame;
 use super::shard::Shard;
 use super::websocket::{self, Fault, Incoming};
-use super::{CloseReason, Link};
+use super::{CloseReason, Deflate, Framing, Link};
 
 /// After this many reads and messages, a talkative client waits for its next turn.
 const TURN: usize = 32;
@@ -22,7 +22,10 @@ impl Shard {
             if connection.is_deferring {
                 return;
             }
-            let next = connection.reader.as_mut().map(|reader| reader.next(self.limits.frame));
+            let inflates =
+                matches!(connection.framing, Framing::WebSocket(it) if it != Deflate::Off);
+            let next =
+                connection.reader.as_mut().map(|reader| reader.next(self.limits.frame, inflates));
             connection.reader.take_if(|reader| reader.is_empty());
             if let Some(incoming) = next.and_then(Result::transpose) {
                 self.hear(key, incoming);
@@ -56,6 +59,12 @@ impl Shard {
             }
             Ok(Incoming::Close(code)) => {
                 self.close_with(key, None, websocket::close_frame(code, ""))
+            }
+            Ok(Incoming::Binary(ref bytes))
+                if connection.protocol.takes_binary()
+                    && let Ok(text) = str::from_utf8(bytes) =>
+            {
+                connection.protocol.clone().message(text, &mut Link { shard: self, key });
             }
             Ok(Incoming::Binary(_)) => {
                 self.close(key, &violation(1003, "only text frames are read"))

@@ -9,9 +9,12 @@
 
 mod audience;
 mod backlog;
+mod budget;
 mod close;
+mod closing;
 mod connection;
 mod counters;
+mod deflate;
 mod delivery;
 mod dispatch;
 mod feeder;
@@ -20,22 +23,29 @@ mod input;
 mod link;
 mod output;
 mod shard;
+#[cfg(test)]
+mod tests;
 mod told;
 mod upkeep;
 mod websocket;
+mod wire;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 pub(crate) use close::CloseReason;
-pub(crate) use connection::{Dialect, Io, Newcomer, Protocol, Seat};
+pub(crate) use connection::{Dialect, Newcomer, Protocol, Seat};
 pub(crate) use counters::{LATENCY_BOUNDS, Totals};
+pub(crate) use deflate::{Deflate, negotiate};
 pub(crate) use delivery::{Delivery, FeedPage, Item};
 pub(crate) use feeder::{Archive, StateReader, Unavailable};
 pub(crate) use form::{Encoded, Form, Notice};
 pub(crate) use link::{Link, Refused, Wanted};
+pub(crate) use websocket::as_sent_by_a_client;
+pub(crate) use wire::{Framing, Io};
 
+use self::budget::Budget;
 use self::shard::{Shard, ShardHandle};
 use crate::event::Event;
 use crate::event::cursor::Cursor;
@@ -57,6 +67,7 @@ pub(crate) struct Limits {
 pub(crate) struct Engine {
     shards: Vec<Arc<ShardHandle>>,
     next: AtomicUsize,
+    budget: Arc<Budget>,
 }
 
 impl Engine {
@@ -67,13 +78,14 @@ impl Engine {
         head: Cursor,
     ) -> (Self, Vec<impl Future<Output = ()> + Send + use<>>) {
         let count = tokio::runtime::Handle::current().metrics().num_workers();
-        let limits = Limits { total_backlog: limits.total_backlog / count, ..limits };
-        let shards: Vec<_> =
-            (0..count).map(|_| Shard::new(limits, archive.clone(), head)).collect();
+        let budget = Budget::new(limits.total_backlog, count);
+        let shards: Vec<_> = (0..count)
+            .map(|index| Shard::new(index, limits, budget.clone(), archive.clone(), head))
+            .collect();
         let handles = shards.iter().map(|shard| shard.handle.clone()).collect();
         // A shard yields by itself. Tokio's budget would make a writable socket look blocked.
         let tasks = shards.into_iter().map(|shard| tokio::task::unconstrained(shard.run()));
-        (Self { shards: handles, next: AtomicUsize::new(0) }, tasks.collect())
+        (Self { shards: handles, next: AtomicUsize::new(0), budget }, tasks.collect())
     }
 
     /// Puts an event on the live feed. It never waits.
@@ -146,6 +158,7 @@ impl Engine {
         for shard in &self.shards {
             totals.add(&shard.counters, shard.inbox.status());
         }
+        totals.backlogs.bytes = self.budget.used();
         totals
     }
 }

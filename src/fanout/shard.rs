@@ -11,10 +11,13 @@ use slotmap::SlotMap;
 use tokio::sync::{Notify, mpsc, oneshot};
 
 use super::audience::Audiences;
+use super::backlog::Parcel;
+use super::budget::Budget;
 use super::connection::{Connection, ConnectionKey, Subscription, SubscriptionKey};
 use super::counters::Counters;
+use super::form::Frame;
 use super::output::Output;
-use super::{Archive, CloseReason, Delivery, FeedPage, Limits, Link, Newcomer};
+use super::{Archive, CloseReason, Delivery, FeedPage, Limits, Link, Newcomer, Notice};
 use crate::event::cursor::Cursor;
 use crate::queue::{SharedQueue, Shed};
 
@@ -103,7 +106,13 @@ pub(super) struct Shard {
 }
 
 impl Shard {
-    pub(super) fn new(limits: Limits, archive: Arc<dyn Archive>, head: Cursor) -> Self {
+    pub(super) fn new(
+        index: usize,
+        limits: Limits,
+        budget: Arc<Budget>,
+        archive: Arc<dyn Archive>,
+        head: Cursor,
+    ) -> Self {
         let (commands_in, commands) = mpsc::channel(1024);
         let (pages_in, pages) = mpsc::channel(4);
         let handle = Arc::new(ShardHandle {
@@ -118,7 +127,7 @@ impl Shard {
             bell: Notify::new(),
         });
         Self {
-            output: Output::new(handle.clone(), limits),
+            output: Output::new(handle.clone(), budget, index, limits.subscriber_backlog),
             handle,
             limits,
             archive,
@@ -188,8 +197,49 @@ impl Shard {
         })
     }
 
+    /// Serves the front of the line. Returns whether anyone is left in it.
+    fn write_some(&mut self, most: usize) -> bool {
+        for _ in 0..most {
+            let Some(key) = self.output.next_in_line() else { break };
+            self.write_pending(key);
+        }
+        self.close_overflowed();
+        self.output.has_line()
+    }
+
+    pub(super) fn write_pending(&mut self, key: ConnectionKey) {
+        let Some(connection) = self.connections.get_mut(key) else { return };
+        if self.output.write_pending(key, connection, &mut self.subscriptions, self.now).is_err() {
+            self.remove(key);
+        }
+    }
+
+    /// Word of what a backlog has shed goes ahead of what it still has.
+    fn write_backlog(&mut self, key: ConnectionKey) {
+        let Some(connection) = self.connections.get_mut(key).filter(|it| it.backlog.is_some())
+        else {
+            return;
+        };
+        let gaps = |connection: &Connection, all: &mut SlotMap<SubscriptionKey, Subscription>| {
+            let gap = |key: &SubscriptionKey| {
+                let subscription = all.get_mut(*key).filter(|it| it.dropped > 0)?;
+                subscription.skips_a_number = true;
+                let notice = Notice::gap("slow", Some(std::mem::take(&mut subscription.dropped)));
+                let text = self.audiences[subscription.audience]
+                    .form
+                    .notice(notice, subscription.id.as_deref())?;
+                Some(Parcel::bare(Frame::message(text)))
+            };
+            connection.subscriptions.iter().filter_map(gap).collect()
+        };
+        match self.output.write_backlog(key, connection, &mut self.subscriptions, self.now, gaps) {
+            Ok(()) => self.finish_closing(key),
+            Err(_) => self.remove(key),
+        }
+    }
+
     pub(super) fn attach(&mut self, newcomer: Newcomer, opened: impl FnOnce(&mut Link)) {
-        let Newcomer { io, unread, place, dialect, protocol, pass, seat } = newcomer;
+        let Newcomer { io, unread, place, dialect, framing, protocol, pass, seat } = newcomer;
         let reader = (!unread.is_empty()).then(|| {
             let mut reader = Box::<super::websocket::Reader>::default();
             reader.feed(&unread);
@@ -200,6 +250,7 @@ impl Shard {
             io,
             waker: Arc::new(Alarm { connection, is_queued: AtomicBool::new(false), shard }).into(),
             dialect,
+            framing,
             protocol,
             pass,
             seat,

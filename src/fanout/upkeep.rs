@@ -41,10 +41,7 @@ impl Shard {
         }
         self.rounds += 1;
         self.look_at_subscriptions();
-        let backlogs =
-            self.output.backlogged.iter().flat_map(|&key| &self.connections[key].backlog);
-        self.handle.counters.backlog_depth.set(backlogs.map(|backlog| backlog.queue.len()).sum());
-        self.output.spare_lists = Vec::new();
+        self.output.tidy(&self.connections);
         // Tokens expire on the second, so rounds keep to the wall clock's beat.
         Duration::from_millis((ROUND_MS - wall_ms % ROUND_MS).unsigned_abs())
     }

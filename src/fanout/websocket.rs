@@ -12,6 +12,8 @@ pub(crate) const TEXT: u8 = 0x1;
 pub(crate) const CLOSE: u8 = 0x8;
 pub(crate) const PING: u8 = 0x9;
 pub(crate) const PONG: u8 = 0xa;
+/// Goes with the opcode of a compressed message.
+pub(crate) const DEFLATED: u8 = 0x40;
 const MOST_CONTROL_BYTES: usize = 125;
 
 #[derive(Debug, PartialEq)]
@@ -29,14 +31,15 @@ pub(crate) enum Fault {
     Broken(u16, &'static str),
 }
 
+const NO_EXTENSION: Fault = Fault::Broken(1002, "no such extension was agreed");
 const NOT_UTF8: Fault = Fault::Broken(1007, "text must be UTF-8");
 
 #[derive(Default)]
 pub(crate) struct Reader {
     bytes: Vec<u8>,
     consumed: usize,
-    /// The fragments so far, and whether they are text.
-    message: Option<(Vec<u8>, bool)>,
+    /// The fragments so far, and the header of the first.
+    message: Option<(Vec<u8>, FrameHeader)>,
 }
 
 impl Reader {
@@ -50,9 +53,19 @@ impl Reader {
     }
 
     /// The next whole message, if it has come. One that is too large is refused by its header.
-    pub(crate) fn next(&mut self, most_bytes: usize) -> Result<Option<Incoming>, Fault> {
+    pub(crate) fn next(
+        &mut self,
+        most_bytes: usize,
+        inflates: bool,
+    ) -> Result<Option<Incoming>, Fault> {
         while let Some((header, payload)) = self.next_frame(most_bytes)? {
-            let (message, is_text) = match (header.opcode, self.message.take()) {
+            let may_be_deflated =
+                inflates && matches!(header.opcode, OpCode::Data(Data::Text | Data::Binary));
+            if header.rsv1 && !may_be_deflated {
+                return Err(NO_EXTENSION);
+            }
+            let is_final = header.is_final;
+            let (mut message, first) = match (header.opcode, self.message.take()) {
                 (OpCode::Control(control), message) => {
                     self.message = message;
                     match control {
@@ -61,22 +74,30 @@ impl Reader {
                         _ => continue,
                     }
                 }
-                (OpCode::Data(Data::Text), None) => (payload, true),
-                (OpCode::Data(Data::Binary), None) => (payload, false),
-                (OpCode::Data(Data::Continue), Some((mut message, is_text))) => {
+                (OpCode::Data(Data::Text | Data::Binary), None) => (payload, header),
+                (OpCode::Data(Data::Continue), Some((mut message, first))) => {
                     message.extend(payload);
-                    (message, is_text)
+                    (message, first)
                 }
                 _ => return Err(Fault::Broken(1002, "a fragment is out of place")),
             };
-            match (header.is_final, is_text) {
-                (false, _) => self.message = Some((message, is_text)),
-                (true, false) => return Ok(Some(Incoming::Binary(message))),
-                (true, true) => {
-                    let text = String::from_utf8(message).map_err(|_| NOT_UTF8)?;
-                    return Ok(Some(Incoming::Text(text)));
-                }
+            if !is_final {
+                self.message = Some((message, first));
+                continue;
             }
+            if first.rsv1 {
+                let inflated = super::deflate::inflate(&message, most_bytes);
+                message =
+                    inflated.map_err(|_| Fault::Broken(1007, "the message cannot be inflated"))?;
+            }
+            return match first.opcode {
+                _ if message.len() > most_bytes => Err(Fault::TooLarge),
+                OpCode::Data(Data::Text) => {
+                    String::from_utf8(message).map(Incoming::Text).map_err(|_| NOT_UTF8)
+                }
+                _ => Ok(Incoming::Binary(message)),
+            }
+            .map(Some);
         }
         Ok(None)
     }
@@ -88,8 +109,8 @@ impl Reader {
         let parsed = parsed.map_err(|_| Fault::Broken(1002, "the opcode is reserved"))?;
         let Some((header, length)) = parsed else { return Ok(None) };
         let mask = header.mask.ok_or(Fault::Broken(1002, "a client must mask its frames"))?;
-        if header.rsv1 || header.rsv2 || header.rsv3 {
-            return Err(Fault::Broken(1002, "no extension was agreed"));
+        if header.rsv2 || header.rsv3 {
+            return Err(NO_EXTENSION);
         }
         let length = usize::try_from(length).unwrap_or(usize::MAX);
         let gathered = self.message.as_ref().map_or(0, |(message, _)| message.len());
@@ -138,6 +159,15 @@ pub(crate) fn frame(opcode: u8, payload: &[u8]) -> Vec<u8> {
     write_header(&mut out, opcode, payload.len());
     out.extend_from_slice(payload);
     out
+}
+
+/// For a transport without frames of its own: a message, or else the end.
+pub(crate) fn as_sent_by_a_client(text: Option<&[u8]>) -> Vec<u8> {
+    let mut out = Vec::new();
+    write_header(&mut out, if text.is_some() { TEXT } else { CLOSE }, text.map_or(0, <[u8]>::len));
+    // A mask of zeros changes nothing.
+    out[1] |= 0x80;
+    [&out, &[0; 4][..], text.unwrap_or_default()].concat()
 }
 
 pub(crate) fn close_frame(code: Option<u16>, why: &str) -> Vec<u8> {

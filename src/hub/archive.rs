@@ -22,6 +22,8 @@ const MOST_CACHED_BYTES: usize = 16 << 20;
 const MOST_CACHED_AGE: Duration = Duration::from_secs(60);
 /// This near the head, shared pages cost less than a read by index for each subscriber.
 const NEAR: i64 = 2048;
+/// With more events than this on their way to the record, a snapshot waits for them and copies none.
+const MOST_COPIED: usize = 1024;
 
 pub(super) struct RecordArchive {
     store: Store,
@@ -153,8 +155,11 @@ impl Archive for RecordArchive {
     ) -> Box<dyn StateReader> {
         let is_wanted =
             |event: &crate::Event| filter.runs.is_empty() || filter.runs.contains(&event.run);
+        let is_behind = at.is_none() && self.writer.unwritten() > MOST_COPIED;
         // Before the record is read: an event moves from the writer to the record, never back.
-        let pending = if at.is_none() { self.writer.pending(is_wanted) } else { Vec::new() };
-        Box::new(RunStates::new(self.store.clone(), filter, grant, at, pending))
+        let pending =
+            if at.is_none() && !is_behind { self.writer.pending(is_wanted) } else { Vec::new() };
+        let awaited = is_behind.then(|| (self.writer.clone(), Instant::now()));
+        Box::new(RunStates::new(self.store.clone(), filter, grant, at, pending, awaited))
     }
 }

@@ -110,6 +110,10 @@ impl Core {
                     }
                 }
             });
+            // Sockets get a turn in the midst of a large commit.
+            if page.entries.len() > PAGE_EVENTS {
+                tokio::task::yield_now().await;
+            }
         }
         self.watchlist.lock().follow(page);
         if self.bus.is_some() {

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Instant;
 
 use async_trait::async_trait;
 
@@ -13,7 +14,7 @@ use crate::event::grant::Grant;
 use crate::event::{Event, EventType, Phase, Text, Timestamp, TrainState};
 use crate::fanout::{StateReader, Unavailable};
 use crate::record::runs::{Logged, RunQuery, RunRow, StoredRun};
-use crate::record::{Store, StoreError};
+use crate::record::{Store, StoreError, Writer};
 
 const RUNS_AT_ONCE: usize = 64;
 
@@ -28,6 +29,8 @@ pub(super) struct RunStates {
     /// Finds the open runs, unless runs were named.
     listing: Option<RunQuery>,
     are_named: bool,
+    /// The moment whose events must be in the record before it is read.
+    awaited: Option<(Arc<Writer>, Instant)>,
 }
 
 impl RunStates {
@@ -37,6 +40,7 @@ impl RunStates {
         grant: Arc<Grant>,
         at: Option<Cursor>,
         pending: Vec<Arc<Event>>,
+        awaited: Option<(Arc<Writer>, Instant)>,
     ) -> Self {
         let mut by_id: BTreeMap<_, _> =
             filter.runs.iter().map(|run| (run.clone(), Vec::new())).collect();
@@ -53,7 +57,7 @@ impl RunStates {
         });
         let (through, to_look_up) =
             (at.map_or(Position::LAST, |at| at.position), by_id.keys().cloned().collect());
-        Self { store, grant, through, by_id, to_look_up, listing, are_named }
+        Self { store, grant, through, by_id, to_look_up, listing, are_named, awaited }
     }
 
     async fn look_up(&self, runs: &[Text]) -> Result<Vec<Arc<Event>>, StoreError> {
@@ -107,6 +111,9 @@ impl RunStates {
 #[async_trait]
 impl StateReader for RunStates {
     async fn next(&mut self) -> Result<Option<Vec<Arc<Event>>>, Unavailable> {
+        if let Some((writer, moment)) = self.awaited.take() {
+            writer.written_until(moment).await;
+        }
         if self.to_look_up.is_empty() && self.listing.is_none() {
             return Ok(None);
         }

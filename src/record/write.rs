@@ -17,6 +17,8 @@ use crate::event::{Event, LogLevel, LogLine, Manifest, Message, Text, Timestamp}
 
 /// How long a hub stays the one that writes what the bus brings, after its last commit of that.
 const CLAIM_MS: i64 = 1000;
+/// After this many messages, sockets get a turn.
+const TURN: usize = 256;
 
 /// Messages that are recorded together or not at all.
 #[derive(Clone, Copy)]
@@ -106,7 +108,7 @@ impl Store {
         let mut results = Vec::new();
         for ((submission, identities), is_claimed) in all() {
             let result = match is_taken(submission, is_claimed) {
-                true => batch.take(submission, identities),
+                true => batch.take(submission, identities).await,
                 false => Ok(Accepted::default()),
             };
             results.push(result.map(|it| Accepted { is_left_to_another: !is_claimed, ..it }));
@@ -189,7 +191,7 @@ impl Batch {
         Ok(())
     }
 
-    fn take(
+    async fn take(
         &mut self,
         submission: &Submission<'_>,
         identities: &[Option<Identity>],
@@ -202,7 +204,10 @@ impl Batch {
             Source::Own | Source::Bus { .. } => Origin::Broadcast,
         };
         let mut cancel = Vec::new();
-        for (message, identity) in submission.messages.iter().zip(identities) {
+        for (index, (message, identity)) in submission.messages.iter().zip(identities).enumerate() {
+            if index % TURN == TURN - 1 {
+                tokio::task::yield_now().await;
+            }
             match (message, *identity) {
                 (Message::Event(event), Some(identity)) => {
                     self.ledger.record(event, identity, origin);

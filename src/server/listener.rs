@@ -5,14 +5,14 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use axum::Router;
 use axum::extract::ConnectInfo;
 use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -23,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
+use super::head_timer::HeadTimer;
 use super::{App, Problem};
 use crate::SetupError;
 use crate::fanout::Io;
@@ -41,6 +42,7 @@ const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconn
 pub(crate) struct Options {
     pub(crate) connections: usize,
     pub(crate) headers: Duration,
+    pub(crate) idle: Duration,
     pub(crate) tls: Option<TlsAcceptor>,
 }
 
@@ -144,11 +146,12 @@ async fn converse(
         request.extensions_mut().insert(ConnectInfo(peer));
         router.clone().oneshot(request)
     });
+    let reads = Arc::<AtomicU64>::default();
     let connection = http1::Builder::new()
-        .timer(TokioTimer::new())
+        .timer(HeadTimer { reads: reads.clone(), idle: options.idle, headers: options.headers })
         .header_read_timeout(options.headers)
         .max_buf_size(256 << 10)
-        .serve_connection(TokioIo::new(Socket { io, place, linger: None }), service)
+        .serve_connection(TokioIo::new(Socket { io, place, reads, linger: None }), service)
         .with_upgrades();
     tokio::pin!(connection);
     if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
@@ -158,10 +161,14 @@ async fn converse(
     Ok(())
 }
 
+impl Io for TcpStream {}
+impl Io for tokio_rustls::server::TlsStream<TcpStream> {}
+
 /// A connection while it speaks HTTP. An upgrade takes it apart.
 pub(super) struct Socket {
     pub(super) io: Box<dyn Io>,
     pub(super) place: [OwnedSemaphorePermit; 2],
+    reads: Arc<AtomicU64>,
     linger: Option<Pin<Box<tokio::time::Sleep>>>,
 }
 
@@ -171,7 +178,9 @@ impl AsyncRead for Socket {
         cx: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.io).poll_read(cx, buffer)
+        let read = ready!(Pin::new(&mut self.io).poll_read(cx, buffer));
+        self.reads.fetch_add(1, Relaxed);
+        Poll::Ready(read)
     }
 }
 

@@ -5,9 +5,11 @@ mod artifactory;
 mod assets;
 mod body;
 mod graphql;
+mod head_timer;
 pub(crate) mod listener;
 mod metrics;
 mod openapi;
+mod pipe;
 mod problem;
 mod query;
 mod rest;
@@ -34,12 +36,29 @@ use crate::federation::Federation;
 use crate::hub::Core;
 use crate::query::Queries;
 
+/// What a page of another origin may read of an answer.
+const EXPOSED_HEADERS: [&str; 12] = [
+    "accept-ranges",
+    "content-disposition",
+    "content-range",
+    "etag",
+    "location",
+    "retry-after",
+    "trackside-ignored",
+    "www-authenticate",
+    "x-artifactory-filename",
+    "x-checksum-md5",
+    "x-checksum-sha1",
+    "x-checksum-sha256",
+];
+
 pub(crate) struct App {
     pub(crate) core: Arc<Core>,
     pub(crate) federation: Arc<Federation>,
     pub(crate) access: Access,
     graphql: graphql::Endpoint,
     bodies: body::Budget,
+    signalr: signalr::fallback::Sessions,
     descriptors: Arc<tokio::sync::Semaphore>,
 }
 
@@ -63,6 +82,7 @@ impl App {
             access,
             graphql: graphql::Endpoint::new(limits),
             bodies,
+            signalr: Default::default(),
             descriptors: listener::spare_descriptors(),
         })
     }
@@ -86,7 +106,7 @@ impl App {
             // It mirrors any origin, since the layer below has refused the foreign ones.
             .layer(
                 CorsLayer::very_permissive()
-                    .expose_headers([query::IGNORED, axum::http::header::RETRY_AFTER])
+                    .expose_headers(EXPOSED_HEADERS.map(axum::http::HeaderName::from_static))
                     .max_age(Duration::from_secs(600)),
             )
             .layer(axum::middleware::from_fn_with_state(self.clone(), access::site::check))

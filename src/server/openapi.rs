@@ -52,6 +52,11 @@ pub(super) const TAG: Parameter = Parameter(
 pub(super) const CHILDREN: Parameter =
     Parameter("children", bool::json_schema, "Also asks all of the run's open descendants");
 const OUTPUT: Parameter = Parameter("output", bool::json_schema, "`false` leaves outputs out");
+pub(super) const ID: Parameter = Parameter(
+    "id",
+    String::json_schema,
+    "The run, where the path has `-` for it. Proxies rewrite slashes and dots in a path",
+);
 pub(super) const AFTER: Parameter =
     Parameter("after", String::json_schema, "Where the page before ended");
 pub(super) const MANUAL: Parameter =

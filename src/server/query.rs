@@ -95,6 +95,11 @@ impl Query {
         self.all(key).map(Into::into).collect()
     }
 
+    /// Proxies and browsers rewrite slashes and dots in a path, so `-` there stands for the key `id`.
+    pub(super) fn in_place_of(&self, segment: String) -> String {
+        self.last("id").filter(|_| segment == "-").map_or(segment, Into::into)
+    }
+
     pub(super) fn paging(&self) -> Paging {
         // What is no number is refused as out of range.
         let limit = self.last("limit").map(|text| text.parse().unwrap_or(0));
@@ -153,7 +158,7 @@ impl Query {
     }
 }
 
-pub(super) const IGNORED: HeaderName = HeaderName::from_static("trackside-ignored");
+const IGNORED: HeaderName = HeaderName::from_static("trackside-ignored");
 
 /// Says in a header which keys of the query the route does not know.
 pub(super) async fn name_ignored_keys(
@@ -181,7 +186,9 @@ impl<S: Send + Sync> FromRequestParts<S> for Segment {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let segments = Path::<Vec<String>>::from_request_parts(parts, state).await;
-        match segments.map_err(|rejection| Problem::bad_request(rejection.body_text()))?.0.pop() {
+        let last =
+            segments.map_err(|rejection| Problem::bad_request(rejection.body_text()))?.0.pop();
+        match last.map(|segment| Query::of(&parts.uri).in_place_of(segment)) {
             Some(segment) if !segment.contains('\0') => Ok(Self(segment)),
             _ => Err(Problem::bad_request("the path holds a NUL character")),
         }

@@ -43,7 +43,7 @@ pub(super) fn route<T: 'static>(
     let (method, path) = line.split_once(' ').unwrap_or_default();
     let method: Method = method.parse().unwrap_or_default();
     let handler = on(MethodFilter::try_from(method.clone()).unwrap_or(MethodFilter::GET), handler);
-    let parameters = Vec::new();
+    let parameters = path.contains("{externalId}").then_some(openapi::ID).into_iter().collect();
     Route {
         method,
         path,
@@ -145,7 +145,9 @@ fn subscriptions() -> Vec<Route> {
         feed(route("GET /ws", Need::SubscribeSoon, ws::open, "Subscribes by WebSocket")).query(&[MANUAL]).status(101),
         feed(route("GET /sse", SUBSCRIBE, sse::open, "Subscribes by Server-Sent Events"))
             .gives_as(Content::text("text/event-stream")),
-        feed(route("GET /hubs/trax-events", SUBSCRIBE, signalr::open, "Subscribes by SignalR")).status(101),
+        feed(route("GET /hubs/trax-events", SUBSCRIBE, signalr::open, "Subscribes by SignalR: a WebSocket, or with `id` an event stream or a poll")).status(101),
+        route("POST /hubs/trax-events", SUBSCRIBE, signalr::fallback::send, "Takes a SignalR client's messages, where it has no WebSocket"),
+        route("DELETE /hubs/trax-events", SUBSCRIBE, signalr::fallback::end, "Ends a SignalR connection that polls").status(202),
         route("POST /hubs/trax-events/negotiate", SUBSCRIBE, signalr::negotiate, "SignalR's negotiation")
             .gives::<serde_json::Value>(),
         route("GET /graphql", Need::SubscribeSoon, graphql::get, reading).gives::<serde_json::Value>(),

@@ -1,33 +1,25 @@
 //! `/sse`: Server-Sent Events. The engine writes to a pipe whose other end is the response.
 
 use std::io;
-use std::pin::Pin;
 use std::sync::{Arc, LazyLock};
-use std::task::{Context, Poll, ready};
 
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::ACCEPT;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use bytes::Bytes;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::sync::{mpsc, oneshot};
-use tokio_util::sync::PollSender;
 
 use super::query::Query;
-use super::{Problem, Shared, upgrade};
+use super::{Problem, Shared, pipe, upgrade};
 use crate::event::Text;
 use crate::event::cursor::Cursor;
 use crate::event::write::View;
 use crate::fanout::{
-    CloseReason, Delivery, Dialect, Encoded, Form, Link, Newcomer, Notice, Protocol,
+    CloseReason, Delivery, Dialect, Encoded, Form, Framing, Link, Newcomer, Notice, Protocol,
 };
 
-/// How many writes may be on their way to the socket before it counts as blocked.
-const WRITES_AHEAD: usize = 2;
 const RETRY: &str = "retry: 1000\n\n";
-const HEADERS: [(&str, &str); 3] = [
+pub(super) const HEADERS: [(&str, &str); 3] = [
     ("content-type", "text/event-stream"),
     ("cache-control", "no-cache, no-transform"),
     // nginx buffers a response unless it is told not to.
@@ -89,18 +81,17 @@ pub(super) async fn open(
         Err(_) if app.core.is_stopping() => (None, None),
         admitted => admitted?,
     };
-    let ((writes, mut written), (is_read, reader_gone)) =
-        (mpsc::channel(WRITES_AHEAD), oneshot::channel());
-    let io = Box::new(Pipe { writes: PollSender::new(writes), reader_gone });
-    let (dialect, protocol) = (Dialect::Sse, STREAM.clone());
-    let newcomer = Newcomer { io, unread: Vec::new(), place: None, dialect, protocol, pass, seat };
+    let (io, said, mut written) = pipe::open();
+    let (dialect, framing, protocol) = (Dialect::Sse, Framing::Plain, STREAM.clone());
+    let newcomer =
+        Newcomer { io, unread: Vec::new(), place: None, dialect, framing, protocol, pass, seat };
     let opened = |link: &mut Link| {
         link.send(RETRY);
         let _ = link.subscribe(None, wanted, STREAM.clone());
     };
     app.core.engine.attach(newcomer, opened).await;
     let body = futures_util::stream::poll_fn(move |cx| {
-        let _kept: &oneshot::Sender<()> = &is_read;
+        let _kept = &said;
         written.poll_recv(cx).map(|bytes| bytes.map(Ok::<_, io::Error>))
     });
     Ok((HEADERS, Body::from_stream(body)).into_response())
@@ -119,40 +110,4 @@ pub(super) async fn refuse_for_now(request: Request, next: Next) -> Response {
     };
     let notice = Notice::Error { code, message: &problem.detail };
     (HEADERS, [RETRY, &message(None, &notice.to_json())].concat()).into_response()
-}
-
-struct Pipe {
-    writes: PollSender<Bytes>,
-    reader_gone: oneshot::Receiver<()>,
-}
-
-impl AsyncRead for Pipe {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context,
-        _: &mut ReadBuf,
-    ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.reader_gone).poll(cx).map(|_| Ok(()))
-    }
-}
-
-impl AsyncWrite for Pipe {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        let sent = ready!(self.writes.poll_reserve(cx))
-            .and_then(|()| self.writes.send_item(Bytes::copy_from_slice(bytes)));
-        Poll::Ready(sent.map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into()))
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
-        self.writes.close();
-        Poll::Ready(Ok(()))
-    }
 }

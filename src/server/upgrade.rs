@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use axum::extract::Request;
 use axum::http::header::{
-    CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE,
+    CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_EXTENSIONS, SEC_WEBSOCKET_KEY,
+    SEC_WEBSOCKET_VERSION, UPGRADE,
 };
 use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -15,7 +16,9 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use super::listener::Socket;
 use super::{App, Problem};
 use crate::event::pass::Pass;
-use crate::fanout::{Dialect, Io, Link, Newcomer, Protocol, Seat};
+use crate::fanout::{Deflate, Dialect, Framing, Io, Link, Newcomer, Protocol, Seat, negotiate};
+
+impl Io for TokioIo<hyper::upgrade::Upgraded> {}
 
 /// Whether a header that is a list has this among its items.
 pub(super) fn lists(headers: &HeaderMap, name: HeaderName, item: &str) -> bool {
@@ -62,6 +65,10 @@ pub(super) fn accept(
             "this route takes a WebSocket (version 13) over HTTP/1.1",
         ));
     };
+    let offers =
+        headers.get_all(SEC_WEBSOCKET_EXTENSIONS).into_iter().filter_map(|it| it.to_str().ok());
+    let (deflate, agreed) = negotiate(offers).unzip();
+    let framing = Framing::WebSocket(deflate.unwrap_or(Deflate::Off));
     let ((pass, seat), core) = (admit(app, &request)?, app.core.clone());
     tokio::spawn(async move {
         let Ok(upgraded) = upgrade.await else { return };
@@ -75,10 +82,11 @@ pub(super) fn accept(
             Err(upgraded) => (Box::new(TokioIo::new(upgraded)), Vec::new(), None),
         };
         core.engine
-            .attach(Newcomer { io, unread, place, dialect, protocol, pass, seat }, opened)
+            .attach(Newcomer { io, unread, place, dialect, framing, protocol, pass, seat }, opened)
             .await;
     });
     let proof = [(SEC_WEBSOCKET_ACCEPT, derive_accept_key(key.as_bytes()))];
     let switch = [(CONNECTION, "upgrade"), (UPGRADE, "websocket")];
-    Ok((StatusCode::SWITCHING_PROTOCOLS, switch, proof).into_response())
+    let agreed = agreed.map(|agreed| [(SEC_WEBSOCKET_EXTENSIONS, agreed)]);
+    Ok((StatusCode::SWITCHING_PROTOCOLS, switch, proof, agreed, ()).into_response())
 }

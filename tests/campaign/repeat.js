@@ -9,17 +9,17 @@ import { defer } from '../support/scope.js';
  * @returns {() => Promise<void>} stops it, and waits for the turn under way
  */
 export function repeat(owner, pauseMs, work) {
-  let isStopped = false;
+  const stopped = new AbortController();
   const turns = (async () => {
-    while (!isStopped) {
+    while (!stopped.signal.aborted) {
       await work();
-      await pause(pauseMs);
+      await pause(pauseMs, undefined, { signal: stopped.signal }).catch(() => {});
     }
   })();
   // Whoever stops it gets the error.
   turns.catch(() => {});
   const stop = () => {
-    isStopped = true;
+    stopped.abort();
     return turns;
   };
   defer(owner, stop);

@@ -123,6 +123,22 @@ function defineTests(database) {
     await assertGapIsRecorded(t, hub, 'record', place);
   });
 
+  test('a run is not judged while its heartbeats wait for the database', async (t) => {
+    const url = await database.create(t);
+    const hub = await startHub(t, { 'record.database': url });
+    await leaseLapsed(hub, 2);
+    await hub.publish(event('Started', 'healthy', { leaseSeconds: 2 }));
+    const beating = setInterval(() => hub.post('/v1/events', { eventType: 'Heartbeat', runs: ['healthy'] }), 500);
+    defer(t, () => clearInterval(beating));
+    const release = await database.holdWrites(t, url);
+    // The fault itself is a length of time: over the lease, and under the database's deadline.
+    await pause(3000);
+    await release();
+    await leaseLapsed(hub, 2);
+    clearInterval(beating);
+    assert.equal((await hub.recorded({ run: 'healthy' })).length, 1);
+  });
+
   test('a recorded run keeps its outcome though the queue is full of outcomes', async (t) => {
     const runs = names('run', 900);
     const starts = runs.map((id) => event('Started', id, { ...LEASE, tags: tagsOf(id) }));

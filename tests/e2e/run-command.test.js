@@ -5,6 +5,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { assertFields } from '../support/assertions.js';
 import { runChild, startChild } from '../support/child.js';
 import { typesOf, uniqueName } from '../support/events.js';
+import { tempDir } from '../support/folders.js';
 import { mentions, startGateway } from '../support/gateway.js';
 import { startHub, trackside } from '../support/hub.js';
 import { leaseLapsed } from '../support/markers.js';
@@ -175,9 +176,12 @@ test('output through a `tee` that outlives the command reaches a slow reader who
   );
 });
 
-test('a daemon that never falls silent does not keep the run open', async () => {
-  const words = [TRACKSIDE_BIN, ...wrapping('chatter', 'cat /dev/zero & echo started')];
-  assert.equal((await runChild('sh', ['-c', `"$0" "$@" >/dev/null 2>&1`, ...words], { env })).code, 0);
+test('a daemon that never falls silent does not keep the run open', async (t) => {
+  const pidFile = `${tempDir(t)}/pid`;
+  const words = [TRACKSIDE_BIN, ...wrapping('chatter', `cat /dev/zero & echo $! > ${pidFile}`)];
+  const { code } = await runChild('sh', ['-c', `"$0" "$@" >/dev/null 2>&1`, ...words], { env });
+  process.kill(Number(readFileSync(pidFile, 'utf8')));
+  assert.equal(code, 0);
 });
 
 test('a warning about the report file does not use up the one about the hub', async (t) => {

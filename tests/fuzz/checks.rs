@@ -30,7 +30,7 @@ fn websocket(bytes: &[u8]) {
         let (mut reader, mut heard) = (Reader::default(), Vec::new());
         for chunk in bytes.chunks(step) {
             reader.feed(chunk);
-            while let Some(next) = reader.next(MOST_BYTES).transpose() {
+            while let Some(next) = reader.next(MOST_BYTES, true).transpose() {
                 heard.push(next);
                 if heard.last().is_some_and(Result::is_err) {
                     return heard;

@@ -6,6 +6,8 @@
 #![allow(dead_code, unused_imports, unexpected_cfgs)]
 
 mod checks;
+#[path = "../../src/fanout/deflate.rs"]
+mod deflate;
 #[path = "../../src/event/mod.rs"]
 mod event;
 #[path = "../../src/server/artifactory/property_list.rs"]

@@ -3,6 +3,7 @@
 mod broadcast;
 mod connect;
 mod history;
+mod large;
 mod own_run;
 mod publish;
 mod record;
@@ -20,6 +21,8 @@ pub enum Scenario {
     Worker,
     /// 1,000 subscribers get every event, in each protocol
     Broadcast,
+    /// 1,000 subscribers get outputs of 1 MB, plain and compressed
+    Large,
     /// each subscriber watches its own run, by token
     OwnRun,
     /// 100 of 1,000 subscribers stop reading
@@ -40,6 +43,7 @@ impl Scenario {
             Self::Publish => publish::run(rig).await,
             Self::Worker => worker::run(rig).await,
             Self::Broadcast => awake(broadcast::protocols(rig)).await,
+            Self::Large => large::run(rig).await,
             Self::OwnRun => awake(own_run::run(rig)).await,
             Self::Stalled => awake(stalled::run(rig)).await,
             Self::Connect => connect::run(rig).await,

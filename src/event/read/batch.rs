@@ -16,6 +16,12 @@ pub(crate) fn read_batch<'a>(
     let not_json = |error| ReadError(slips::not_json(body, &error));
     let mut messages = Vec::new();
     let mut read = |raw: &'a RawValue| {
+        if messages.len() == limits.batch {
+            return Err(ReadError(format!(
+                "there are over {} events (limits.request_events)",
+                limits.batch
+            )));
+        }
         let json = raw.get();
         let received = read_text(json, Source::Http, limits, now).map_err(|error| {
             let offset = json.as_ptr().addr() - body.as_ptr().addr();
@@ -39,6 +45,16 @@ pub(crate) fn read_batch<'a>(
     }
     mark_request(&mut messages, body);
     Ok(messages)
+}
+
+/// How many messages a body holds, at a small part of the cost of reading them.
+pub(crate) fn count_messages(bytes: &[u8]) -> usize {
+    let values = serde_json::Deserializer::from_str(text(bytes).unwrap_or_default())
+        .into_iter::<&RawValue>();
+    let count = |value: &RawValue| {
+        serde_json::from_str::<Vec<serde::de::IgnoredAny>>(value.get()).map_or(1, |all| all.len())
+    };
+    values.map_while(Result::ok).map(count).sum()
 }
 
 /// Lets a run tell this request, sent again, from another that has some of the same events.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-pub(crate) use batch::read_batch;
+pub(crate) use batch::{count_messages, read_batch};
 pub(crate) use published::Published;
 
 use super::{Event, Message, Text, Timestamp};
@@ -16,6 +16,8 @@ use super::{Event, Message, Text, Timestamp};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ReadLimits {
     pub(crate) message: usize,
+    /// How many messages one request may hold.
+    pub(crate) batch: usize,
     pub(crate) output: usize,
     pub(crate) nesting: usize,
     pub(crate) name: usize,
@@ -23,12 +25,19 @@ pub(crate) struct ReadLimits {
 }
 
 impl ReadLimits {
-    pub(crate) const DEFAULT: Self =
-        Self { message: 16 << 20, output: 1 << 20, nesting: 100, name: 512, tags: 32 };
+    pub(crate) const DEFAULT: Self = Self {
+        message: 16 << 20,
+        batch: 100_000,
+        output: 1 << 20,
+        nesting: 100,
+        name: 512,
+        tags: 32,
+    };
 
     /// For what has been checked before, perhaps under other limits.
     pub(crate) const NONE: Self = Self {
         message: usize::MAX,
+        batch: usize::MAX,
         output: usize::MAX,
         nesting: usize::MAX,
         name: usize::MAX,

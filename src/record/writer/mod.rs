@@ -207,9 +207,11 @@ impl Writer {
     /// Waits until what came before `moment` has been written.
     pub(crate) async fn written_until(&self, moment: Instant) {
         self.backlog.release_progress();
+        self.is_awaited.notify_one();
+        let mut pause = LINGER / 8;
         while self.settled() < moment {
-            self.is_awaited.notify_one();
-            tokio::time::sleep(LINGER / 8).await;
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(LINGER * 4);
         }
     }
 

@@ -18,6 +18,7 @@ const MOST_WAITING_RUNS: usize = 1 << 20;
 const LINGER: Duration = Duration::from_millis(100);
 
 type Answer = oneshot::Sender<Result<Accepted, StoreError>>;
+type Request = (Vec<Heartbeat>, Arc<Grant>, Answer);
 
 #[derive(Default)]
 pub(super) struct Pulse {
@@ -29,7 +30,7 @@ pub(super) struct Pulse {
 #[derive(Default)]
 struct Waiting {
     heard: VecDeque<(Instant, Route, Heartbeat)>,
-    asked: Vec<(Vec<Heartbeat>, Arc<Grant>, Answer)>,
+    asked: Vec<Request>,
     /// How many runs they all name.
     runs: usize,
     has_refused: bool,
@@ -120,7 +121,7 @@ impl Writer {
         }
     }
 
-    fn take_heartbeats(&self) -> (Vec<Heartbeat>, Vec<(Vec<Heartbeat>, Arc<Grant>, Answer)>, bool) {
+    fn take_heartbeats(&self) -> (Vec<Heartbeat>, Vec<Request>, bool) {
         let stands_by = self.taken.lock().stands_by;
         let (mut waiting, confirmations) = (self.pulse.waiting.lock(), self.confirmations.lock());
         let mut due = Vec::new();

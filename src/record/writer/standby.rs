@@ -145,3 +145,49 @@ impl Standby {
         self.waiting.iter().map(|(_, queued)| &queued.message)
     }
 }
+
+#[cfg(all(test, feature = "hub"))]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::event::EventType::{Completed, Started};
+    use crate::event::Message;
+    use crate::event::course::Anonymous;
+    use crate::event::cursor::Recorded;
+    use crate::record::Route;
+
+    #[test]
+    fn only_what_the_log_has_neither_shown_nor_passed_is_written_after_the_wait() {
+        let event = |run: &str, kind, anonymous| {
+            let event = Event::new(
+                format!("{kind:?}").into(),
+                kind,
+                run.into(),
+                "Job".into(),
+                Timestamp::default(),
+            );
+            Arc::new(Event { anonymous, ..event })
+        };
+        let (repeat, outcome) =
+            (event("a", Started, Some(Anonymous::default())), event("a", Completed, None));
+        let (mut standby, mut seen) = (Standby::new(BATCH), Confirmations::new());
+        let now = Instant::now();
+        for heard in [event("lost", Started, None), repeat, outcome.clone()] {
+            standby.push(Queued::new(Message::Event(heard), Route::Bus, None), now);
+        }
+        seen.note(
+            &Recorded {
+                identity: outcome.identity(),
+                event: outcome,
+                is_news: true,
+                is_direct: false,
+            },
+            now,
+        );
+        assert!(standby.release(WAIT, now, Some(&seen)).is_empty());
+        let due = standby.release(WAIT, now + WAIT, Some(&seen));
+        let runs: Vec<_> = due.iter().map(|it| it.message.event().unwrap().external_id()).collect();
+        assert_eq!((runs, standby.len()), (vec!["lost"], 0));
+    }
+}

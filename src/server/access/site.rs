@@ -1,6 +1,7 @@
 //! Keeps other sites' pages out: by their `Origin`, and by the `Host` that DNS rebinding leaves.
 
 use axum::extract::{Request, State};
+use axum::http::HeaderMap;
 use axum::http::header::{HOST, ORIGIN};
 use axum::http::uri::Authority;
 use axum::middleware::Next;
@@ -60,11 +61,21 @@ impl Site {
             || hosts.contains(&name)
     }
 
-    fn takes_origin(&self, origin: &str, host: &str) -> bool {
+    fn takes_origin(&self, origin: &str, host: &str, headers: &HeaderMap) -> bool {
         // The scheme is not compared, since a proxy in front may be the one that speaks TLS.
-        let is_own =
-            origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host));
-        is_own || self.origins.iter().any(|allowed| allowed == "*" || allowed == origin)
+        let site = origin.split_once("://").map_or("", |(_, site)| site);
+        let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        // No page can set this on a WebSocket, nor on any other request without asking first.
+        let forwarded = header("x-forwarded-host").filter(|it| self.takes_host(it));
+        // nginx's `$host` has no port. A browser that says the page is another origin's is believed.
+        let may_lack_port = header("sec-fetch-site").is_none_or(|it| it == "same-origin");
+        let name = site.rsplit_once(':').filter(|_| may_lack_port).map(|(name, _)| name);
+        let is_own = |host: &str| {
+            [site].into_iter().chain(name).any(|it| !it.is_empty() && it.eq_ignore_ascii_case(host))
+        };
+        is_own(host)
+            || forwarded.is_some_and(is_own)
+            || self.origins.iter().any(|allowed| allowed == "*" || allowed == origin)
     }
 }
 
@@ -82,9 +93,12 @@ pub(in crate::server) async fn check(
             "the Host header names another site; see auth.allowed_hosts",
         ));
     }
-    if header(ORIGIN).is_some_and(|origin| !site.takes_origin(origin, host.unwrap_or_default())) {
+    // The pages' own files are no secret, and with them a page can say what is wrong.
+    let is_public = request.uri().path().starts_with("/assets/");
+    let is_foreign = |origin| !site.takes_origin(origin, host.unwrap_or_default(), headers);
+    if !is_public && header(ORIGIN).is_some_and(is_foreign) {
         return Err(Problem::forbidden(
-            "pages from this origin are not allowed; see auth.allowed_origins",
+            "pages from this origin are not allowed; see auth.allowed_origins, or have the proxy pass Host on",
         ));
     }
     Ok(next.run(request).await)

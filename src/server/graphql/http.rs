@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Json};
 use serde_json::json;
 
-use super::socket::{SUBPROTOCOL, Socket};
+use super::socket::{OLD_SUBPROTOCOL, SUBPROTOCOL, Socket};
 use super::{Outcome, execute, invalid, screening};
 use crate::event::pass::Pass;
 use crate::fanout::{CloseReason, Dialect};
@@ -105,8 +105,7 @@ pub(in crate::server) async fn get(
     let pass = request.extensions().get::<Arc<Pass>>().cloned().ok_or_else(access::no_token)?;
     let reply = Reply::to(headers);
     let mut operation = async_graphql::Request::new(query.last("query").unwrap_or_default());
-    operation.operation_name =
-        query.last("operationName").filter(|name| !name.is_empty()).map(Into::into);
+    operation.operation_name = query.last("operationName").map(Into::into);
     match query
         .parsed("variables", |text| serde_json::from_str(text).map_err(|error| error.to_string()))
     {
@@ -117,17 +116,17 @@ pub(in crate::server) async fn get(
 }
 
 fn open_socket(app: &Arc<App>, request: Request) -> Result<Response, Problem> {
-    let is_offered = upgrade::lists(request.headers(), SEC_WEBSOCKET_PROTOCOL, SUBPROTOCOL);
-    let protocol = Arc::new(Socket { app: app.clone(), is_acknowledged: false });
+    let is_offered = |name: &&str| upgrade::lists(request.headers(), SEC_WEBSOCKET_PROTOCOL, name);
+    let agreed = [SUBPROTOCOL, OLD_SUBPROTOCOL].into_iter().find(is_offered);
+    let is_old = agreed == Some(OLD_SUBPROTOCOL);
+    let protocol = Arc::new(Socket { app: app.clone(), is_old, is_acknowledged: false });
     let mut response = upgrade::accept(app, request, Dialect::GraphQl, protocol, move |link| {
-        if !is_offered {
+        if agreed.is_none() {
             link.close(&CloseReason::Violation(4406, "Subprotocol not acceptable".into()));
         }
     })?;
-    if is_offered {
-        response
-            .headers_mut()
-            .insert(SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(SUBPROTOCOL));
+    if let Some(agreed) = agreed {
+        response.headers_mut().insert(SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(agreed));
     }
     Ok(response)
 }

@@ -1,6 +1,7 @@
 //! `/graphql`. async-graphql validates every operation and runs queries. A subscription is
 //! compiled to a [`projection`], so the engine does its work once for each distinct selection.
 
+mod allowance;
 mod http;
 mod projection;
 mod queries;
@@ -29,6 +30,7 @@ pub(crate) struct GraphQlLimits {
     pub(crate) depth: usize,
     pub(crate) complexity: usize,
     pub(crate) body: usize,
+    pub(crate) answer: usize,
 }
 
 pub(super) struct Endpoint {
@@ -43,7 +45,8 @@ impl Endpoint {
         let schema = Schema::build(Query, Mutation, Subscription)
             .limit_depth(limits.depth)
             .limit_complexity(limits.complexity)
-            .limit_directives(8);
+            .limit_directives(8)
+            .extension(allowance::Allowance::of(limits.answer));
         Self { schema: schema.finish(), limits, bodies: super::body::Budget::new(limits.body) }
     }
 }

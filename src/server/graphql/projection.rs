@@ -12,6 +12,7 @@ use crate::fanout::{Delivery, Encoded, Form, Notice};
 
 /// The union that `events` yields.
 const FEED_ITEM: &str = "FeedItem";
+const MOST_COPIES: usize = 4;
 
 #[derive(Debug)]
 enum Source {
@@ -33,6 +34,8 @@ type Recipe = Vec<(String, Source)>;
 
 pub(super) struct Projection {
     key: Text,
+    /// The type of the messages that carry its results.
+    result: &'static str,
     root: String,
     event: Recipe,
     notice: Recipe,
@@ -96,6 +99,21 @@ fn recipe(context: &Context<'_>, parents: &[&Field], of_type: &'static str) -> R
     fields.iter().map(|(key, fields)| (key.to_string(), source(fields))).collect()
 }
 
+/// How often the member that is selected most often would be copied.
+fn most_copies(recipe: &Recipe) -> usize {
+    let mut copies = std::collections::HashMap::<&str, usize>::new();
+    for (_, source) in recipe {
+        match source {
+            Source::Member(name, Shape::Object(inner)) => {
+                *copies.entry(name).or_default() += most_copies(inner).max(1)
+            }
+            Source::Member(name, _) => *copies.entry(name).or_default() += 1,
+            _ => {}
+        }
+    }
+    copies.into_values().max().unwrap_or_default()
+}
+
 fn write(recipe: &Recipe, json: &str, out: &mut Encoded) -> Option<()> {
     let members = members::<&str>(json).ok()?;
     out.text.push('{');
@@ -134,7 +152,17 @@ impl Projection {
         let notice =
             if payload == "Event" { recipe(context, &[field], "Notice") } else { Vec::new() };
         let key = hex::encode(Sha256::digest(format!("{root}{event:?}{notice:?}"))).into();
-        Self { key, root, event, notice }
+        Self { key, result: "next", root, event, notice }
+    }
+
+    /// Aliases could otherwise make a message of any size out of one event.
+    pub(super) fn check(&self) -> Result<(), String> {
+        let why = || format!("a subscription may select a field under {MOST_COPIES} names at most");
+        if most_copies(&self.event) > MOST_COPIES { Err(why()) } else { Ok(()) }
+    }
+
+    pub(super) fn sent_as(self, result: &'static str) -> Self {
+        Self { key: [result, &self.key].concat().into(), result, ..self }
     }
 
     /// `None` where nothing is selected.
@@ -161,6 +189,6 @@ impl Form for Projection {
     }
 
     fn envelope(&self, id: &str) -> String {
-        super::socket::opening("next", id)
+        super::socket::opening(self.result, id)
     }
 }

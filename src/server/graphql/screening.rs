@@ -30,6 +30,7 @@ pub(super) fn screen(
             "Query is too complex, or its fragments form a cycle. (limits.graphql_complexity)",
         ));
     }
+    request.operation_name.take_if(|name| name.is_empty());
     let wanted = request.operation_name.as_deref();
     let mut named = document
         .operations

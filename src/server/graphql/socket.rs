@@ -1,4 +1,5 @@
-//! The `graphql-transport-ws` protocol, with the close codes that its specification gives.
+//! The `graphql-transport-ws` protocol, with the close codes that its specification gives, and
+//! the older `graphql-ws`, which has other names for the same messages.
 
 use std::sync::Arc;
 
@@ -12,10 +13,12 @@ use crate::fanout::{CloseReason, Link, Protocol};
 use crate::server::App;
 
 pub(super) const SUBPROTOCOL: &str = "graphql-transport-ws";
+pub(super) const OLD_SUBPROTOCOL: &str = "graphql-ws";
 const TOKEN_KEYS: [&str; 4] = ["authToken", "bearer", "Authorization", "apiKey"];
 
 pub(super) struct Socket {
     pub(super) app: Arc<App>,
+    pub(super) is_old: bool,
     pub(super) is_acknowledged: bool,
 }
 
@@ -27,6 +30,9 @@ enum Said {
     Pong,
     Subscribe { id: String, payload: Box<Request> },
     Complete { id: String },
+    Start { id: String, payload: Box<Request> },
+    Stop { id: String },
+    ConnectionTerminate,
 }
 
 /// A message up to its payload.
@@ -53,13 +59,32 @@ fn violate(link: &mut Link, code: u16, why: impl Into<String>) {
 impl Protocol for Socket {
     fn message(self: Arc<Self>, text: &str, link: &mut Link) {
         let app = self.app.clone();
-        match serde_json::from_str(text) {
+        let is_old = self.is_old;
+        let said = match serde_json::from_str(text) {
+            // There, an id that is in use is taken over.
+            Ok(Said::Start { id, payload }) if is_old => {
+                link.unsubscribe(&id);
+                Ok(Said::Subscribe { id, payload })
+            }
+            said => said,
+        };
+        match said {
+            Ok(Said::Stop { id }) if is_old => {
+                if link.unsubscribe(&id) {
+                    complete(link, &id);
+                }
+            }
+            Ok(Said::ConnectionTerminate) if is_old => link.close_normally(),
             Ok(Said::ConnectionInit { .. }) if self.is_acknowledged => {
                 violate(link, 4429, "Too many initialisation requests");
             }
             Ok(Said::ConnectionInit { payload }) => {
                 let acknowledge = move |link: &mut Link| {
-                    link.switch_to(Arc::new(Self { app: self.app.clone(), is_acknowledged: true }));
+                    link.switch_to(Arc::new(Self {
+                        app: self.app.clone(),
+                        is_acknowledged: true,
+                        ..*self
+                    }));
                     link.send(r#"{"type":"connection_ack"}"#);
                 };
                 match token(payload) {
@@ -85,12 +110,14 @@ impl Protocol for Socket {
             }
             Ok(Said::Subscribe { id, payload }) => {
                 match app.core.options.reading.check_name("id", &id) {
-                    Ok(()) => start(app, link, id, *payload),
+                    Ok(()) => start(app, link, id, *payload, if is_old { "data" } else { "next" }),
                     Err(error) => violate(link, 4400, error.0),
                 }
             }
             Ok(Said::Complete { id }) => drop(link.unsubscribe(&id)),
-            Err(_) => violate(link, 4400, "Invalid message received"),
+            Ok(Said::Start { .. } | Said::Stop { .. } | Said::ConnectionTerminate) | Err(_) => {
+                violate(link, 4400, "Invalid message received")
+            }
         }
     }
 
@@ -103,7 +130,12 @@ impl Protocol for Socket {
     }
 }
 
-fn start(app: Arc<App>, link: &mut Link, id: String, mut request: Request) {
+fn complete(link: &mut Link, id: &str) {
+    link.send(serde_json::json!({ "type": "complete", "id": id }).to_string());
+}
+
+/// `result` is the type of the messages that carry results.
+fn start(app: Arc<App>, link: &mut Link, id: String, mut request: Request, result: &'static str) {
     let Some(pass) = link.pass() else { return };
     let work = async move {
         if let Err(problem) = app.access.count_request(&pass) {
@@ -117,12 +149,14 @@ fn start(app: Arc<App>, link: &mut Link, id: String, mut request: Request) {
     link.defer(work, move |outcome, link| match outcome {
         Outcome::Invalid(errors) => send(link, "error", &id, &errors),
         Outcome::Result(response) => {
-            send(link, "next", &id, &response);
-            link.send(serde_json::json!({ "type": "complete", "id": id }).to_string());
+            send(link, result, &id, &response);
+            complete(link, &id);
         }
         Outcome::Subscription(plan) => {
             let Plan { wanted, projection } = *plan;
-            if let Err(refused) = link.subscribe(Some(&id), wanted, Arc::new(projection)) {
+            if let Err(refused) =
+                link.subscribe(Some(&id), wanted, Arc::new(projection.sent_as(result)))
+            {
                 send(link, "error", &id, &invalid(refused.to_string()));
             }
         }

@@ -204,8 +204,9 @@ impl EventFilter {
 }
 
 fn plan<T>(context: &Context<'_>, payload: &'static str, wanted: Wanted) -> Result<Empty<T>> {
-    *context.data::<PlanSlot>()?.lock() =
-        Some(Plan { wanted, projection: Projection::compile(context, payload) });
+    let projection = Projection::compile(context, payload);
+    projection.check().map_err(|why| refusal(QueryError::Invalid(why)))?;
+    *context.data::<PlanSlot>()?.lock() = Some(Plan { wanted, projection });
     Ok(empty())
 }
 

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::{Answer, Caller};
 use crate::event::cursor::{After, Content, Cursor, Gap};
 use crate::event::grant::Scope;
-use crate::event::read::{Published, read_batch};
+use crate::event::read::{Published, count_messages, read_batch};
 use crate::event::write::{View, Written};
 use crate::event::{Text, Timestamp};
 use crate::fanout::Wanted;
@@ -53,6 +53,13 @@ pub(in crate::server) async fn publish(
     // Counted without parsing, which is the work that a refusal saves. Heartbeats always get in.
     let count = |word: &str| memchr::memmem::find_iter(&bytes, word).count();
     let items = count("\"eventType\"").saturating_sub(count("\"Heartbeat\""));
+    if items > limits.batch && count_messages(&bytes) > limits.batch {
+        let why = format!(
+            "the body has over {} events (limits.request_events); send it in parts",
+            limits.batch
+        );
+        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, why));
+    }
     let busy = || Problem::unavailable("the hub is busy with other posts; try again");
     let size = Capacity { items: items.max(1), bytes: bytes.len() };
     let is_only_heartbeats = items == 0 && count("\"Heartbeat\"") > 0;

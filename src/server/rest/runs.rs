@@ -84,12 +84,14 @@ pub(in crate::server) async fn file(
     State(app): Shared,
     Extension(pass): Caller,
     address: Result<Path<FileAddress>, axum::extract::rejection::PathRejection>,
+    query: Query,
     method: Method,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
     let Path(address) = address.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
     let queries = app.queries(&pass.grant);
-    let files = queries.files(&queries.run(&address.external_id).await?.row).await?;
+    let files =
+        queries.files(&queries.run(&query.in_place_of(address.external_id)).await?.row).await?;
     let found = files.iter().find(|attached| *attached.path == address.path);
     let found = found.ok_or_else(|| Problem::not_found("the run has attached no such file"))?;
     artifactory::send_file(&app, &found.repo, &found.path, &method, &headers).await

@@ -1,4 +1,6 @@
-//! `/hubs/trax-events`: SignalR's JSON protocol over WebSockets.
+//! `/hubs/trax-events`: SignalR's JSON protocol, over WebSockets or a [`fallback`].
+
+pub(super) mod fallback;
 
 use std::sync::{Arc, LazyLock};
 
@@ -66,15 +68,24 @@ impl Form for Calls {
 }
 
 /// Nothing is remembered, so the socket may open on any hub. It brings its own credential.
-pub(super) async fn negotiate(State(app): Shared, query: Query) -> Result<Json<Value>, Problem> {
+pub(super) async fn negotiate(
+    State(app): Shared,
+    query: Query,
+    request: Request,
+) -> Result<Json<Value>, Problem> {
     query.wanted(&app.core.options.reading)?;
+    // The stock client tries again after a refusal here, but never after one of its first poll.
+    upgrade::admit(&app, &request)?;
     let id = uuid::Uuid::new_v4().simple().to_string();
     let version = query.one::<u32>("negotiateVersion")?.unwrap_or(0).min(1);
+    let transports = ["WebSockets", "ServerSentEvents", "LongPolling"]
+        .map(|name| json!({ "transport": name, "transferFormats": ["Text"] }));
     Ok(Json(json!({
         "negotiateVersion": version,
-        "connectionId": id,
+        // From version 1 on, only the token is a secret.
+        "connectionId": if version == 0 { id.clone() } else { uuid::Uuid::new_v4().simple().to_string() },
         "connectionToken": id,
-        "availableTransports": [{ "transport": "WebSockets", "transferFormats": ["Text"] }],
+        "availableTransports": transports,
     })))
 }
 
@@ -85,7 +96,10 @@ pub(super) async fn open(
 ) -> Result<Response, Problem> {
     let wanted = query.wanted(&app.core.options.reading)?;
     let protocol = Arc::new(Handshake { app: app.clone(), wanted });
-    upgrade::accept(&app, request, Dialect::SignalR, protocol, |_| {})
+    match upgrade::is_requested(request.headers()) {
+        true => upgrade::accept(&app, request, Dialect::SignalR, protocol, |_| {}),
+        false => fallback::receive(app, &query, request, protocol).await,
+    }
 }
 
 struct Handshake {
@@ -113,6 +127,10 @@ impl Protocol for Handshake {
             Err(_) => "the handshake cannot be read",
         };
         link.close(&CloseReason::Violation(1002, why.into()));
+    }
+
+    fn takes_binary(&self) -> bool {
+        true
     }
 
     fn is_handshaking(&self) -> bool {
@@ -165,6 +183,11 @@ impl Protocol for Open {
                 _ => {}
             }
         }
+    }
+
+    /// The Java client sends its JSON so.
+    fn takes_binary(&self) -> bool {
+        true
     }
 
     fn ping(&self) -> Option<&'static str> {
