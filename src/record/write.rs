@@ -104,7 +104,6 @@ impl Store {
             messages.extend(submission.messages.iter().zip(identities.iter().copied()));
         }
         batch.load(&messages).await?;
-        gaps.iter().try_for_each(|gap| batch.ledger.tx.append_gap(*gap))?;
         let mut results = Vec::new();
         for ((submission, identities), is_claimed) in all() {
             let result = match is_taken(submission, is_claimed) {
@@ -113,6 +112,7 @@ impl Store {
             };
             results.push(result.map(|it| Accepted { is_left_to_another: !is_claimed, ..it }));
         }
+        gaps.iter().try_for_each(|gap| batch.ledger.tx.append_gap(*gap))?;
         batch.commit().await.map(|()| results)
     }
 

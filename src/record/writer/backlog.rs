@@ -198,6 +198,12 @@ impl Backlog {
         if losses.gaps.is_empty() || losses.told.is_some_and(|told| told.elapsed() < GAP_INTERVAL) {
             return (Vec::new(), None);
         }
+        // A gap goes behind what was heard before it. Else those runs would seem to have fallen
+        // silent only afterwards, and their workers would be blamed.
+        let oldest = self.queue.inspect(|queue| queue.oldest().map(|queued| queued.since));
+        if oldest.is_some() && oldest <= losses.noted {
+            return (Vec::new(), None);
+        }
         losses.told = Some(Instant::now());
         let until = Timestamp::now();
         (losses.gaps.drain(..).map(|gap| Gap { until, ..gap }).collect(), losses.noted.take())
