@@ -75,8 +75,17 @@ export function queryString(query) {
 /** @param {string} path a repository's key and a path in it */
 export const encodePath = (path) => path.split('/').map(encodeURIComponent).join('/');
 
-/** @param {string} id */
-export const runPath = (id) => `v1/runs/${encodeURIComponent(id)}`;
+/**
+ * Browsers and proxies rewrite slashes and dots in a path, however they are escaped, so an id that
+ * has them goes in the query.
+ * @param {string} id
+ * @param {string} [rest] of the path
+ * @param {Query} [query]
+ */
+export const runPath = (id, rest = '', query = {}) =>
+  /[/\\]|^\.+$/.test(id)
+    ? `v1/runs/-${rest}${queryString({ id, ...query })}`
+    : `v1/runs/${encodeURIComponent(id)}${rest}${queryString(query)}`;
 
 export class Api {
   /**

@@ -11,6 +11,8 @@ export class Connection extends EventTarget {
   session;
   /** Why the hub will not have this token. @type {string | undefined} */
   refusal;
+  /** Whether the hub takes this page for another site's, as it does behind a proxy that hides Host. */
+  isForeign = false;
   /** @type {{ reason?: string, dropped: number } | undefined} */
   gap;
   #stop = new AbortController();
@@ -22,7 +24,10 @@ export class Connection extends EventTarget {
     super();
     this.token = token;
     this.client = new Trackside({ url: HUB_URL, token });
-    this.client.addEventListener('status', () => this.#announce());
+    this.client.addEventListener('status', () => {
+      if (this.client.status === 'reconnecting' && !this.session) void this.#tryOrigin();
+      this.#announce();
+    });
     // A subscription to a rare event holds the socket open on every view, and tries the token.
     this.client.subscribe(
       { type: 'RepositoryDeleted', live: true },
@@ -65,6 +70,13 @@ export class Connection extends EventTarget {
   close() {
     this.#stop.abort();
     this.client.close();
+  }
+
+  /** A browser does not say why a WebSocket failed, and sends no Origin with a page's own GET. */
+  async #tryOrigin() {
+    const answer = await new Api(undefined, this.#stop.signal).send('OPTIONS', 'healthz').catch((error) => error);
+    this.isForeign = answer instanceof Refusal && answer.message.includes('auth.allowed_origins');
+    this.#announce();
   }
 
   async #readSession() {

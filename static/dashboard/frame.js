@@ -43,7 +43,13 @@ export function topBar({ session, refusal, client, isUp }, current, { signOut, s
 }
 
 /** @param {Connection} connection */
-export function banners({ session, refusal, client, gap, dismissGap }) {
+export function banners({ session, refusal, client, isForeign, gap, dismissGap }) {
+  if (isForeign) {
+    const text =
+      'The hub takes this page for another site’s. Have the proxy pass Host on (in nginx, ' +
+      `proxy_set_header Host $http_host), or add ${location.origin} to auth.allowed_origins. Then reload.`;
+    return h('p.banner', { 'data-tone': 'bad' }, icon('bad'), h('span', null, text));
+  }
   if (refusal) return null;
   if (client.status === 'reconnecting') {
     const text = session

@@ -16,7 +16,7 @@ import { until } from '../support/until.js';
 import { startWorker } from '../support/worker.js';
 
 const KEY = 'a signing key of thirty-two bytes';
-const [TRAINS, JUNCTIONS] = ['trax.lifecycle', 'trax.lifecycle.junctions'];
+const [TRAINS, JUNCTIONS, OWN] = ['trax.lifecycle', 'trax.lifecycle.junctions', 'trax.lifecycle.trackside'];
 
 const file = { after };
 const broker = await startRabbitMq(file);
@@ -177,6 +177,21 @@ test("a worker's messages are what a Trax hub expects: signed, copied, and on th
     assert.equal(header, signature(fields.exchange, content, { t: time, n }));
     assert.equal(properties.contentType, 'application/json');
   }
+});
+
+test('the types that Trax lacks keep off its exchanges, and still reach a hub', async (t) => {
+  const { queue } = await channel.assertQueue('', { exclusive: true, autoDelete: true });
+  for (const exchange of [TRAINS, JUNCTIONS, OWN]) await channel.bindQueue(queue, exchange, '');
+  const seen = new Set();
+  const note = ({ content, fields }) =>
+    content.includes('chatty') && seen.add(`${fields.exchange} ${JSON.parse(content).eventType}`);
+  await channel.consume(queue, note, { noAck: true });
+  const subscriber = await subscribe(t, 'websocket', hub);
+  const worker = await startWorker(t, { amqp: broker.url, signingKey: KEY, leaseMs: 3000 });
+  worker.start({ id: 'chatty', train: 'Import', steps: [{ progress: [1, 2] }, { wait: true }] });
+  await subscriber.event({ externalId: 'chatty', eventType: 'Progress' });
+  await until('a heartbeat', () => seen.has(`${OWN} Heartbeat`));
+  assert.deepEqual([...seen].sort(), [`${TRAINS} Started`, `${TRAINS} StateChanged`, `${OWN} Heartbeat`, `${OWN} Progress`]);
 });
 
 test('a hub and a worker come back from a broken link, and a cancellation gets through', async (t) => {

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import { describe, test } from 'node:test';
 import { event, idsOf, isOutcome, step, uniqueName } from '../support/events.js';
 import { startHub } from '../support/hub.js';
@@ -7,8 +8,9 @@ import { PROTOCOLS, subscribe } from '../support/subscriber.js';
 import { until } from '../support/until.js';
 
 const BACKLOG = 1 << 20;
-// Every event of a run carries its tags, so these make each step 15 KB.
-const tags = Object.fromEntries(Array.from({ length: 30 }, (_, key) => [key, 'x'.repeat(500)]));
+// Every event of a run carries its tags, so these make each step 15 KB. Being random, they
+// stay large for the clients that agree on compression.
+const tags = Object.fromEntries(Array.from({ length: 30 }, (_, key) => [key, randomBytes(375).toString('base64')]));
 
 /** A hub with a subscriber that reads, and one behind a link that has stopped. */
 async function stalledPair(t, protocol, { settings, query } = {}) {

@@ -1,5 +1,6 @@
 // Each limit on what may wait, and for how long, at its default.
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { describe, test } from 'node:test';
 import { event, idsOf, step, uniqueName } from '../support/events.js';
@@ -15,7 +16,7 @@ import { startWorker } from '../support/worker.js';
 
 const MiB = 2 ** 20;
 // Every event of a run carries its tags, so these make each step 15 KB.
-const tags = Object.fromEntries(Array.from({ length: 30 }, (_, key) => [key, 'x'.repeat(500)]));
+const tags = Object.fromEntries(Array.from({ length: 30 }, (_, key) => [key, randomBytes(375).toString('base64')]));
 const waiting = (hub) => hub.metric('queue_bytes', { queue: 'subscribers' });
 const shed = (hub) => hub.metric('queue_shed_total', { queue: 'subscribers' });
 

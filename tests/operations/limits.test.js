@@ -139,6 +139,24 @@ describe('limits', { concurrency: 2 }, () => {
     await Promise.all(subscribers.map((subscriber) => subscriber.outcome('a')));
   });
 
+  test('between requests a connection has `limits.idle`, and from the first byte `limits.headers`', async (t) => {
+    const hub = await startHub(t, { 'limits.headers': '1s', 'limits.idle': '5s' });
+    const ask = async (connection) => {
+      connection.received = '';
+      connection.socket.write('GET /healthz HTTP/1.1\r\nhost: localhost\r\n\r\n');
+      await until('an answer', () => connection.received.startsWith('HTTP/1.1 200'));
+      return connection;
+    };
+    const idle = await ask(await rawConnection(t, hub));
+    const unfinished = await ask(await rawConnection(t, hub));
+    unfinished.socket.write('GET /healthz HTTP/1.1\r\n');
+    await until('the unfinished request to be closed', () => unfinished.socket.closed);
+    await ask(idle);
+    const since = performance.now();
+    await until('the idle connection to be closed', () => idle.socket.closed);
+    assert.ok(performance.now() - since > 3000);
+  });
+
   test('a socket that never introduces itself is closed, though it pings', async (t) => {
     const hub = await startHub(t, { 'auth.secret': SECRET, 'limits.handshake': '2s' });
     const pinging = [

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { after, test } from 'node:test';
-import { idsOf, wholeRun } from '../support/events.js';
+import signalr from '@microsoft/signalr';
+import { EventSource } from 'eventsource';
+import { idsOf, isOutcome, wholeRun } from '../support/events.js';
 import { exchange, UPGRADE } from '../support/exchange.js';
 import { startHub } from '../support/hub.js';
 import { keepDoing } from '../support/load.js';
@@ -95,6 +97,45 @@ test("over TLS, the hub's own pages work and other origins do not, and /metrics 
   assert.equal(await ask('/ws', { ...UPGRADE, origin: nginx.tlsUrl }), 101);
   assert.equal(await ask('/ws', { ...UPGRADE, origin: 'https://example.com' }), 403);
   assert.equal(await ask('/metrics'), 404);
+});
+
+for (const transport of ['ServerSentEvents', 'LongPolling']) {
+  test(`each SignalR connection by ${transport} stays with one hub`, async (t) => {
+    const outcomes = [];
+    for (let count = 0; count < 8; count += 1) {
+      const connection = new signalr.HubConnectionBuilder()
+        .withUrl(`${nginx.url}/hubs/trax-events?run=${transport}&type=Completed`, {
+          transport: signalr.HttpTransportType[transport],
+          accessTokenFactory: () => token,
+        })
+        .configureLogging(signalr.LogLevel.None)
+        .build();
+      connection.on('TrainEvent', (outcome) => void outcomes.push(outcome));
+      defer(t, () => connection.stop());
+      await connection.start();
+    }
+    await hubs[0].publish(wholeRun(transport));
+    await until('every outcome', () => outcomes.length === 8);
+  });
+}
+
+test('an EventSource outlasts a time with no hub, and misses nothing', async (t) => {
+  const source = new EventSource(`${nginx.url}/sse?after=now&train=Outage&access_token=${token}`);
+  defer(t, () => source.close());
+  const frames = [];
+  source.onmessage = ({ data }) => frames.push(JSON.parse(data));
+  await until('a cursor', () => frames.some(({ cursor }) => cursor));
+  await Promise.all(hubs.map((hub) => hub.kill()));
+  await until("nginx's answer", () => frames.some(({ code }) => code === 'unavailable'));
+  const origin = 'https://app.example.com';
+  const { headers } = await exchange(`${nginx.url}/sse`, { headers: { origin, accept: 'text/event-stream' } });
+  assert.equal(headers['access-control-allow-origin'], origin);
+
+  await hubs[0].start();
+  const sent = wholeRun('outage', { trainName: 'Outage' });
+  await hubs[0].publish(sent);
+  await until('the outcome', () => frames.some(isOutcome));
+  assert.deepEqual(idsOf(frames.filter(({ eventType }) => eventType)), idsOf(sent));
 });
 
 test("no token reaches nginx's logs, even when no hub answers", async () => {

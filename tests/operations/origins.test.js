@@ -4,6 +4,7 @@ import { event } from '../support/events.js';
 import { exchange, UPGRADE } from '../support/exchange.js';
 import { tempDir } from '../support/folders.js';
 import { settingsAsEnv, startHub, trackside } from '../support/hub.js';
+import { createRepository } from '../support/repository.js';
 import { mintToken, SECRET } from '../support/tokens.js';
 
 const APP = 'https://app.example.com';
@@ -42,6 +43,14 @@ describe('a hub with no settings', () => {
       assert.deepEqual(await statuses(plain, { origin }, 'forged'), REFUSED, origin);
     }
     assert.equal((await plain.get('/v1/runs/forged')).status, 404);
+  });
+
+  test('knows its own pages behind a proxy that drops the port, or that sends X-Forwarded-Host', async () => {
+    const origin = 'http://localhost:8080';
+    assert.deepEqual(await statuses(plain, { origin, host: 'localhost' }), SERVED);
+    assert.deepEqual(await statuses(plain, { origin, 'x-forwarded-host': 'localhost:8080' }), SERVED);
+    assert.deepEqual(await statuses(plain, { origin, host: 'localhost', 'sec-fetch-site': 'same-site' }), REFUSED);
+    assert.deepEqual(await statuses(plain, { origin: APP, 'x-forwarded-host': 'app.example.com' }), REFUSED);
   });
 
   test('refuses a foreign Host, as DNS rebinding sends it', async () => {
@@ -87,6 +96,16 @@ describe('auth.allowed_origins', () => {
     for (const origin of ['http://app.example.com', `${APP}:8443`, `${APP}.example.org`, 'https://example.com']) {
       assert.deepEqual(await statuses(named, { origin }), REFUSED, origin);
     }
+  });
+
+  test("lets a page read the headers of the hub's answers", async () => {
+    const repository = await createRepository(named);
+    await repository.deploy('file', 'some bytes');
+    const { headers } = await exchange(named.url + repository.route('file'), { headers: { origin: APP, range: 'bytes=0-3' } });
+    const exposed = headers['access-control-expose-headers'].split(/, */);
+    const own = Object.keys(headers).filter((name) => /^x-(checksum|artifactory)/.test(name));
+    assert.ok(own.includes('x-checksum-sha256'));
+    for (const name of [...own, 'etag', 'content-range', 'retry-after']) assert.ok(exposed.includes(name), name);
   });
 
   test('lets a page send a token, with no token on the preflight, and read a refusal', async (t) => {

@@ -52,6 +52,7 @@ const KINDS = {
 
 const RUNS = '{ runs { items { trainName } } }';
 const socket = { status: 101, headers: { ...UPGRADE, 'sec-websocket-protocol': 'graphql-transport-ws' } };
+const noConnection = { status: 404, query: { id: '0'.repeat(32) } };
 const graphql = (path) => [
   [`POST ${path}`, KINDS.query, { body: { query: RUNS } }],
   [`GET ${path}`, KINDS.list, { query: { query: RUNS } }],
@@ -95,6 +96,7 @@ export const TABLE = [
   ['GET /v1/runs/{externalId}', KINDS.readRun],
   ['GET /v1/runs/{externalId}/junctions', KINDS.readRun],
   ['GET /v1/runs/{externalId}/logs', KINDS.readLogs],
+  ['GET /v1/runs/{externalId}/logs', KINDS.readLogs, { parameters: { externalId: '-' }, query: { id: 'acme-1' } }],
   ['POST /v1/runs/{externalId}/cancel', KINDS.cancel, { status: 202 }],
   ['GET /v1/runs/{externalId}/files/{path}', KINDS.readRun, { parameters: { path: 'attached' } }],
   ['DELETE /v1/runs/{externalId}', KINDS.anyAdmin, erasable],
@@ -106,6 +108,9 @@ export const TABLE = [
   ['GET /ws', KINDS.connectFirst, { ...socket, query: { manual: true } }],
   ['GET /sse', KINDS.connect],
   ['GET /hubs/trax-events', KINDS.connect, socket],
+  // A caller that has passed the guard is told that there is no such connection.
+  ['POST /hubs/trax-events', KINDS.connect, noConnection],
+  ['DELETE /hubs/trax-events', KINDS.connect, noConnection],
   ['POST /hubs/trax-events/negotiate', KINDS.connect],
   ...graphql('/graphql'),
   ...graphql('/trax/graphql'),

@@ -98,7 +98,8 @@ test('runs and steps are read page by page', async (t) => {
   assert.equal((await client.listSteps(id, { after: next })).junctions[0].name, 'step 1');
   await assert.rejects(client.listRuns({ tags: 'a:b' }), /Unknown key "tags"/);
   await assert.rejects(client.listRuns({ state: 'Odd' }), { code: 'bad_request', message: /state/ });
-  await assert.rejects(client.getRun('..'), TypeError);
+  assert.equal(await client.getRun('..'), undefined);
+  await assert.rejects(client.getRun(''), TypeError);
 });
 
 test("a minted token lets a customer cancel their own run and fetch its file, and not another's", async (t) => {

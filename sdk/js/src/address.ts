@@ -53,6 +53,13 @@ export function segment(text: string): string {
   return encodeURIComponent(text);
 }
 
+/** Browsers and proxies rewrite slashes and dots in a path, so an id that has them goes in the query. */
+export function runPath(run: string, rest = '', query = ''): string {
+  const isFragile = /[/\\]|^\.+$/.test(run);
+  const search = [isFragile && `id=${encodeURIComponent(run)}`, query].filter(Boolean).join('&');
+  return `runs/${isFragile ? '-' : segment(run)}${rest}${search && `?${search}`}`;
+}
+
 export function filePath(path: string): string {
   return path.split('/').map(segment).join('/');
 }

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from ._errors import HubRefused
 from ._events import Event, LogLine, Notice, RunInfo, StepInfo
-from ._http import Connection, Hub, Token, file_path, segment
+from ._http import Connection, Hub, Token, file_path, run_path, segment
 from ._query import EventFilter, RunFilter, query_string
 from ._reporter import new_id
 from ._subscription import Feed, Subscription, to_the_outcome
@@ -28,7 +28,7 @@ class Client:
     def get(self, id: str) -> RunInfo | None:
         """None if there is no such run, or the token does not cover it."""
         try:
-            return RunInfo.read(self._json("GET", f"/v1/runs/{segment(id)}"))
+            return RunInfo.read(self._json("GET", run_path(id)))
         except HubRefused as refusal:
             if refusal.status == 404:
                 return None
@@ -40,11 +40,11 @@ class Client:
         return map(RunInfo.read, self._pages("/v1/runs", "runs", query))
 
     def steps(self, id: str) -> Iterator[StepInfo]:
-        return map(StepInfo.read, self._pages(f"/v1/runs/{segment(id)}/junctions", "junctions"))
+        return map(StepInfo.read, self._pages(run_path(id, "/junctions"), "junctions"))
 
     def logs(self, id: str) -> Iterator[LogLine]:
         """The lines so far. Needs `operate`."""
-        return map(LogLine.read, self._pages(f"/v1/runs/{segment(id)}/logs", "logs"))
+        return map(LogLine.read, self._pages(run_path(id, "/logs"), "logs"))
 
     def watch(self, id: str) -> Subscription[Event]:
         """A run's state and then its events, up to its outcome. It need not have begun."""
@@ -60,9 +60,9 @@ class Client:
 
     def cancel(self, id: str, *, children: bool = False) -> bool:
         """Asks a run to stop. False if it has already ended."""
-        query = "?children=true" if children else ""
+        query = "children=true" if children else ""
         try:
-            self._json("POST", f"/v1/runs/{segment(id)}/cancel{query}")
+            self._json("POST", run_path(id, "/cancel", query))
         except HubRefused as refusal:
             if refusal.status == 409:
                 return False
@@ -73,7 +73,7 @@ class Client:
         """Saves a file that the run attached. `to` appears only once it is whole."""
         partial = Path(to).with_name(f".{new_id()}.part")
         with contextlib.closing(Connection(self._hub, self._timeout)) as connection:
-            response = connection.open("GET", f"/v1/runs/{segment(id)}/files/{file_path(path)}")
+            response = connection.open("GET", run_path(id, f"/files/{file_path(path)}"))
             try:
                 with response, partial.open("wb") as file:
                     while True:
@@ -91,7 +91,8 @@ class Client:
             return connection.json(method, path)
 
     def _pages(self, path: str, key: str, query: str = "") -> Iterator[Any]:
-        first = address = f"{path}?limit={_PAGE}&{query}".rstrip("&")
+        mark = "&" if "?" in path else "?"
+        first = address = f"{path}{mark}limit={_PAGE}&{query}".rstrip("&")
         while True:
             page = self._json("GET", address)
             yield from page[key]

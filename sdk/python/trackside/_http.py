@@ -149,6 +149,13 @@ def segment(text: str) -> str:
     return quote(text, safe="")
 
 
+def run_path(id: str, rest: str = "", query: str = "") -> str:
+    """Proxies rewrite slashes and dots in a path, so an id that has them goes in the query."""
+    if "/" in id or "\\" in id or not id.strip("."):
+        return f"/v1/runs/-{rest}?id={segment(id)}&{query}".rstrip("&")
+    return f"/v1/runs/{segment(id)}{rest}?{query}".rstrip("?")
+
+
 def file_path(path: str) -> str:
     parts = path.split("/")
     if any(part in ("", ".", "..") for part in parts):

@@ -22,7 +22,7 @@ const TERMINAL_CODES = /\u001b\[[\d;?]*[A-Za-z]/g;
  */
 async function* pagesOf(api, id, after) {
   for (;;) {
-    const page = await api.get(`${runPath(id)}/logs`, { after, limit: PAGE_SIZE });
+    const page = await api.get(runPath(id, '/logs', { after, limit: PAGE_SIZE }));
     yield page;
     if (page.logs.length < PAGE_SIZE) return;
     after = page.cursor;

@@ -26,7 +26,7 @@ async function readJunctions(api, id, wanted) {
   /** @type {{ items: import('./timeline.js').Junction[], next?: string }} */
   const read = { items: [] };
   do {
-    const page = await api.get(`${runPath(id)}/junctions`, { limit: JUNCTIONS_AT_ONCE, after: read.next });
+    const page = await api.get(runPath(id, '/junctions', { limit: JUNCTIONS_AT_ONCE, after: read.next }));
     read.items.push(...page.junctions);
     read.next = page.next;
   } while (read.next && read.items.length < wanted);
@@ -38,8 +38,6 @@ export function showRun(visit) {
   const { api, connection } = visit;
   const id = visit.params.get('id');
   if (!id) return location.replace(addressOf('runs'));
-  // A browser resolves these two in a path, however they are escaped, so only the list has them.
-  const hasPath = id !== '.' && id !== '..';
   /** @type {FullRun | null | undefined} null if the record has no such run */
   let run;
   /** The run's fields as they were sent. @type {Map<string | number, string>} */
@@ -58,9 +56,9 @@ export function showRun(visit) {
   const load = async () => {
     // A link may be opened before its run starts, and the list says so without an error.
     if (!run && !(await listed())) return void (run = null);
-    const [text = 'null', steps, offspring] = await Promise.all([
-      hasPath ? api.send('GET', runPath(id)) : listed(),
-      hasPath ? readJunctions(api, id, wantedJunctions) : junctions,
+    const [text, steps, offspring] = await Promise.all([
+      api.send('GET', runPath(id)),
+      readJunctions(api, id, wantedJunctions),
       api.get('v1/runs', { parent: id, limit: MOST_CHILDREN, output: false }),
     ]);
     [run, sources, junctions, children] = [
@@ -69,7 +67,7 @@ export function showRun(visit) {
       steps,
       offspring,
     ];
-    if (hasPath && connection.may('operate')) logs ??= followLogs(visit, id, isMoving);
+    if (connection.may('operate')) logs ??= followLogs(visit, id, isMoving);
   };
   const reread = visit.poll(load, () => (isMoving() ? 1500 : 15_000));
   /** @param {import('../../trackside.js').TracksideEvent} event */
@@ -91,7 +89,7 @@ export function showRun(visit) {
       yes: 'Cancel the run',
       no: 'Let it run',
     },
-    perform: () => api.send('POST', `${runPath(id)}/cancel`),
+    perform: () => api.send('POST', runPath(id, '/cancel')),
     done: 'The worker has been asked to stop.',
     reread,
   });
@@ -105,7 +103,7 @@ export function showRun(visit) {
   const page = (shown) => [
     heading(
       [h('bdi', null, id), copyButton(id, 'the id'), stateBadge(shown)],
-      isOpen(shown) && hasPath && connection.may('operate') && cancel,
+      isOpen(shown) && connection.may('operate') && cancel,
     ),
     isOpen(shown) && shown.progress && h('div.card.run-progress', null, progressBar(shown)),
     failureCard(shown),

@@ -45,6 +45,12 @@ function segment(text) {
     }
     return encodeURIComponent(text);
 }
+/** Browsers and proxies rewrite slashes and dots in a path, so an id that has them goes in the query. */
+function runPath(run, rest = '', query = '') {
+    const isFragile = /[/\\]|^\.+$/.test(run);
+    const search = [isFragile && `id=${encodeURIComponent(run)}`, query].filter(Boolean).join('&');
+    return `runs/${isFragile ? '-' : segment(run)}${rest}${search && `?${search}`}`;
+}
 function filePath(path) {
     return path.split('/').map(segment).join('/');
 }
@@ -1861,7 +1867,7 @@ class Trackside extends Emitter {
     /** A run with its attempts and files, or nothing if the token covers no such run. */
     async getRun(run, options) {
         try {
-            return await this.#read(`runs/${segment(run)}`, options);
+            return await this.#read(runPath(run), options);
         }
         catch (error) {
             if (error instanceof TracksideError && error.code === 'not_found')
@@ -1875,12 +1881,12 @@ class Trackside extends Emitter {
     }
     /** A page of the steps of all a run's attempts, oldest first. */
     async listSteps(run, { after, limit, signal } = {}) {
-        return this.#read(`runs/${segment(run)}/junctions?${queryString({ after, limit })}`, { signal });
+        return this.#read(runPath(run, '/junctions', queryString({ after, limit })), { signal });
     }
     /** Asks a run to stop, and with `children` its descendants too. Gives false if it had ended. */
     async cancel(run, { children, signal } = {}) {
         try {
-            const path = `runs/${segment(run)}/cancel${children ? '?children=true' : ''}`;
+            const path = runPath(run, '/cancel', children ? 'children=true' : '');
             await (await this.#request('POST', path, signal)).arrayBuffer();
             return true;
         }
@@ -1892,7 +1898,7 @@ class Trackside extends Emitter {
     }
     /** A file that the run attached, by its path in its repository. */
     async fetchFile(run, path, { signal } = {}) {
-        return this.#request('GET', `runs/${segment(run)}/files/${filePath(path)}`, signal);
+        return this.#request('GET', runPath(run, `/files/${filePath(path)}`), signal);
     }
     /** Ends every subscription with the error `closed`, and closes the socket. */
     close() {

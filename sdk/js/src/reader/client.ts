@@ -1,4 +1,4 @@
-import { bearer, environment, filePath, hubAddress, noHub, segment } from '../address.js';
+import { bearer, environment, filePath, hubAddress, noHub, runPath } from '../address.js';
 import { TracksideError, refusalOf, unreachable } from '../error.js';
 import type { Junction, Outcome, RunDetails, RunRecord } from '../events.js';
 import { Connection, type Status } from './connection.js';
@@ -94,7 +94,7 @@ export class Trackside extends Emitter {
   /** A run with its attempts and files, or nothing if the token covers no such run. */
   async getRun(run: string, options?: RequestOptions): Promise<RunDetails | undefined> {
     try {
-      return await this.#read(`runs/${segment(run)}`, options);
+      return await this.#read(runPath(run), options);
     } catch (error) {
       if (error instanceof TracksideError && error.code === 'not_found') return undefined;
       throw error;
@@ -111,13 +111,13 @@ export class Trackside extends Emitter {
     run: string,
     { after, limit, signal }: RequestOptions & { after?: string; limit?: number } = {},
   ): Promise<{ junctions: Junction[]; next?: string }> {
-    return this.#read(`runs/${segment(run)}/junctions?${queryString({ after, limit })}`, { signal });
+    return this.#read(runPath(run, '/junctions', queryString({ after, limit })), { signal });
   }
 
   /** Asks a run to stop, and with `children` its descendants too. Gives false if it had ended. */
   async cancel(run: string, { children, signal }: RequestOptions & { children?: boolean } = {}): Promise<boolean> {
     try {
-      const path = `runs/${segment(run)}/cancel${children ? '?children=true' : ''}`;
+      const path = runPath(run, '/cancel', children ? 'children=true' : '');
       await (await this.#request('POST', path, signal)).arrayBuffer();
       return true;
     } catch (error) {
@@ -128,7 +128,7 @@ export class Trackside extends Emitter {
 
   /** A file that the run attached, by its path in its repository. */
   async fetchFile(run: string, path: string, { signal }: RequestOptions = {}): Promise<Response> {
-    return this.#request('GET', `runs/${segment(run)}/files/${filePath(path)}`, signal);
+    return this.#request('GET', runPath(run, `/files/${filePath(path)}`), signal);
   }
 
   /** Ends every subscription with the error `closed`, and closes the socket. */
