@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { startChild } from './child.js';
+import { outputOf, startChild } from './child.js';
 import { tempDir } from './folders.js';
 import { freePort, isListening } from './ports.js';
 import { program } from './programs.js';
@@ -51,5 +51,7 @@ export async function startRabbitMq(owner) {
     url: `amqp://guest:guest@127.0.0.1:${port}`,
     stop: () => child.kill(),
     start: async () => void (child = await launch()),
+    /** @param {string[]} words for rabbitmqctl */
+    control: (...words) => outputOf(program('rabbitmqctl'), ['--quiet', ...words], { cwd: home, env }),
   };
 }
