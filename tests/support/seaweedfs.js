@@ -7,6 +7,7 @@ import { program } from './programs.js';
 import { defer } from './scope.js';
 
 const ACCOUNT = { accessKey: 'trackside', secretKey: 'a-secret-for-the-bucket' };
+const READER = { accessKey: 'reader', secretKey: 'a-secret-that-only-reads' };
 const REGION = 'us-east-1';
 
 /**
@@ -15,7 +16,10 @@ const REGION = 'us-east-1';
  */
 export async function startSeaweedFs(owner) {
   const cwd = tempDir(owner);
-  const identities = [{ name: 'hub', credentials: [ACCOUNT], actions: ['Admin', 'Read', 'Write', 'List'] }];
+  const identities = [
+    { name: 'hub', credentials: [ACCOUNT], actions: ['Admin', 'Read', 'Write', 'List'] },
+    { name: 'reader', credentials: [READER], actions: ['Read', 'List'] },
+  ];
   writeFileSync(join(cwd, 's3.json'), JSON.stringify({ identities }));
   /** @type {Record<string, string | number | boolean>} */
   const flags = {
@@ -72,6 +76,8 @@ export async function startSeaweedFs(owner) {
       'artifacts.s3_access_key_id': ACCOUNT.accessKey,
       'artifacts.s3_secret_access_key': ACCOUNT.secretKey,
     }),
+    /** Over `settings`, for an account that may not write. */
+    readOnly: { 'artifacts.s3_access_key_id': READER.accessKey, 'artifacts.s3_secret_access_key': READER.secretKey },
     /** @param {string} prefix */
     async objects(prefix) {
       const listing = await call('GET', `artifacts?list-type=2&prefix=${prefix}`);
