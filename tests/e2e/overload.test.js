@@ -64,10 +64,11 @@ function defineTests(database) {
       const batch = names(client, 200).flatMap((id) => wholeRun(id));
       answers.push({ client, answer: await hub.post('/v1/events', batch) });
     });
+    // Asked now, since nothing waits any more once the hub has given these posts up.
+    await until('the lag to show', async () => (await hub.metric('record_lag_seconds')) > 0);
     // Another hub's verdict on its own run shows that the jam has outlasted the lease.
     await leaseLapsed(await startHub(t), LEASE.leaseSeconds);
     assert.equal(answers[0]?.answer.status, 503, 'a refusal comes sooner than that');
-    assert.ok((await hub.metric('record_lag_seconds')) > 0);
     await release();
     await Promise.all(posts);
 

@@ -84,7 +84,7 @@ test('a subscription cannot multiply an output by its aliases', async (t) => {
   client.send({ type: 'connection_init' });
   const query = `subscription { events { ... on Event { ${aliases(500, 'output')} } ... on Notice { type } } }`;
   client.send({ type: 'subscribe', id: 'a', payload: { query } });
-  await client.next(({ id }) => id === 'a');
+  assert.match((await client.next(({ id }) => id === 'a')).payload[0].message, /under 4 names/);
   await assertGrowsByLessThan(t, 80, hub, async () => {
     await hub.publish(event('Completed', 'large', { output }));
     await other.outcome('large');

@@ -89,16 +89,42 @@ describe('by default', { concurrency: 4 }, () => {
     assert.ok((await waiting(hub)) < 4.5 * MiB, 'the limit, and the rest of one write');
   });
 
-  test('256 MiB may wait for all subscribers, who share the bytes', async (t) => {
+  test('256 MiB may wait for all subscribers, and what they share counts once', async (t) => {
     const hub = await startHub(t, { 'limits.stall': '5m', 'limits.subscriber_backlog': '1GiB' });
-    for (let count = 0; count < 40; count += 1) (await openSocket(t, `${hub.wsUrl}/ws`)).socket.pause();
+    const uncompressed = { perMessageDeflate: false };
+    for (let count = 0; count < 40; count += 1) {
+      (await openSocket(t, `${hub.wsUrl}/ws?train=Shared`, uncompressed)).socket.pause();
+      // Each alias makes other bytes of the same event.
+      const own = await openSocket(t, `${hub.wsUrl}/graphql`, { protocols: ['graphql-transport-ws'], ...uncompressed });
+      const selection = `... on Event { a${count}: output } ... on Notice { type }`;
+      own.send({ type: 'connection_init' });
+      own.send({ type: 'subscribe', id: 'a', payload: { query: `subscription { events(filter: { train: "Own" }) { ${selection} } }` } });
+      await own.next(({ id }) => id === 'a');
+      own.socket.pause();
+    }
+    const reader = await subscribe(t, 'sse', hub, { output: false });
+    const sendMegabyte = async (trainName) => {
+      const id = uniqueName('run');
+      await hub.publish(event('Completed', id, { trainName, output: 'x'.repeat(1_000_000) }));
+      await reader.outcome(id);
+    };
+    const closed = () => hub.metric('subscribers_closed_total', { reason: 'too_slow' });
+
+    for (let count = 0; count < 16; count += 1) await sendMegabyte('Shared');
+    const shared = await waiting(hub);
+    assert.ok(shared > MiB && shared < 17 * MiB, `${shared} bytes waited`);
+    assert.equal(await closed(), 0);
+
     let most = 0;
-    await floodUntil(hub, '600 MiB to be due', async (sent) => {
+    await until('someone to be closed', async () => {
       most = Math.max(most, await waiting(hub));
-      return sent.length > 1300;
+      await sendMegabyte('Own');
+      return closed();
     });
-    assert.ok(most > 180 * MiB && most <= 256 * MiB, `${most} bytes waited`);
-    assert.ok(peakResidentBytes(hub.child) < 256 * MiB);
+    // The 40 forms of one event may be counted before anyone is closed for them.
+    assert.ok(most > 170 * MiB && most <= 296 * MiB, `${most} bytes waited`);
+    await until('the backlogs to fit', async () => (await waiting(hub)) <= 256 * MiB);
+    assert.ok(peakResidentBytes(hub.child) < 512 * MiB);
   });
 
   test("a worker's queue holds 8,192 events, and counts the rest", async (t) => {
