@@ -12,7 +12,8 @@ type Phase = 'Queued' | 'Running' | 'Waiting' | 'Retrying' | 'Ended';
 type OutcomeType = 'Completed' | 'Failed' | 'Cancelled';
 type JunctionType = `Junction${'Started' | OutcomeType}`;
 type RunEventType = 'Queued' | 'Started' | 'Progress' | 'Waiting' | 'Resumed' | 'Retrying' | OutcomeType | JunctionType;
-type EventType = RunEventType | `Artifact${'Created' | 'Updated' | 'PropertiesChanged' | 'Deleted'}` | `Repository${'Created' | 'Updated' | 'Deleted'}`;
+type AlertType = 'AlertRaised' | 'AlertResolved';
+type EventType = RunEventType | AlertType | `Artifact${'Created' | 'Updated' | 'PropertiesChanged' | 'Deleted'}` | `Repository${'Created' | 'Updated' | 'Deleted'}`;
 /** One step of a run. */
 interface Junction {
     name: string;
@@ -39,12 +40,25 @@ interface Failure {
     /** The hub inferred this, and the truth may follow. */
     presumed?: boolean;
 }
+/** One incident of a train, however many runs it has. */
+interface Alert extends Omit<Failure, 'presumed'> {
+    id: string;
+    kind: 'Missed' | 'Overdue' | 'Failing';
+    since: string;
+    summary: string;
+    /** Of runs, or of missed times. */
+    count: number;
+    /** The latest 20. */
+    runs: string[];
+    /** The values of each tag that are affected. */
+    tags: Record<string, string[]>;
+}
 /** Every field that an event may have. {@link TracksideEvent} says which each type is sure of. */
 interface EventFields extends Failure {
     eventId: string;
     eventType: EventType;
     timestamp: string;
-    /** The run. Artifact and repository events have none. */
+    /** The run. Alert, artifact and repository events have none. */
     externalId?: string;
     trainName?: string;
     /** How the run stands after this event. */
@@ -64,6 +78,7 @@ interface EventFields extends Failure {
     tags?: Record<string, string>;
     progress?: Progress;
     junction?: Junction;
+    alert?: Alert;
     /** As `JSON.parse` reads it, which rounds large numbers. */
     output?: unknown;
     /** The output's JSON text, exactly as it was sent. */
@@ -92,8 +107,10 @@ type With<Type extends EventType, Sure extends keyof EventFields> = Type extends
 type OfRun = 'externalId' | 'trainName' | 'trainState' | 'attempt';
 type Outcome = With<OutcomeType, OfRun>;
 type RunEvent = With<'Progress', OfRun | 'progress'> | With<JunctionType, OfRun | 'junction'> | With<Exclude<RunEventType, 'Progress' | JunctionType>, OfRun>;
+/** It needs `operate`, and a subscription that names its type. */
+type AlertEvent = With<AlertType, 'trainName' | 'alert'>;
 /** A test of `eventType` narrows it. */
-type TracksideEvent = RunEvent | With<Exclude<EventType, RunEventType>, 'repo'>;
+type TracksideEvent = RunEvent | AlertEvent | With<Exclude<EventType, RunEventType | AlertType>, 'repo'>;
 interface Notice {
     /** `subscribed` comes after each reconnection too. */
     type: 'subscribed' | 'gap' | 'reset';
@@ -197,6 +214,24 @@ interface Handlers {
 
 type Status = 'idle' | 'connecting' | 'connected' | 'reconnecting';
 
+/** `Finished` if its writer closed it, and otherwise how its run ended. The first two are whole. */
+type StreamEnding = 'Finished' | 'Completed' | 'Failed' | 'Cancelled' | 'Lost';
+/** The next part of a stream. */
+interface Chunk {
+    bytes: Uint8Array;
+    /** `bytes` as UTF-8. A character that two chunks share comes with the second. */
+    text: string;
+    /** In a JSON stream, its values. */
+    items: unknown[];
+    /** A later attempt has begun again, so drop the chunks before this one. */
+    startsOver: boolean;
+}
+/** A stream that ended before it was whole. Its `code` is `stream_broken`. */
+declare class BrokenStreamError extends TracksideError {
+    readonly ending: StreamEnding;
+    constructor(name: string, ending: StreamEnding);
+}
+
 interface WatchOptions extends Omit<Handlers, 'onError'> {
     signal?: AbortSignal;
     live?: boolean;
@@ -258,9 +293,14 @@ declare class Trackside extends Emitter {
     }): Promise<boolean>;
     /** A file that the run attached, by its path in its repository. */
     fetchFile(run: string, path: string, { signal }?: RequestOptions): Promise<Response>;
-    /** Ends every subscription with the error `closed`, and closes the socket. */
+    /**
+     * A run's stream from its start, as it is written. It waits for the stream to exist, and through any
+     * outage. The loop ends if the stream is whole, and otherwise throws `BrokenStreamError`.
+     */
+    readStream(run: string, name: string, { signal }?: RequestOptions): AsyncGenerator<Chunk>;
+    /** Ends every subscription and stream with the error `closed`, and closes the socket. */
     close(): void;
 }
 
-export { Trackside, TracksideError };
-export type { EventFields, EventType, Failure, Filter, Handlers, Junction, JunctionType, Notice, Options, Outcome, OutcomeType, Phase, Progress, Query, RequestOptions, RunDetails, RunEvent, RunEventType, RunRecord, RunsQuery, Status, Subscription, TracksideEvent, TrainState, WatchOptions };
+export { BrokenStreamError, Trackside, TracksideError };
+export type { Alert, AlertEvent, AlertType, Chunk, EventFields, EventType, Failure, Filter, Handlers, Junction, JunctionType, Notice, Options, Outcome, OutcomeType, Phase, Progress, Query, RequestOptions, RunDetails, RunEvent, RunEventType, RunRecord, RunsQuery, Status, StreamEnding, Subscription, TracksideEvent, TrainState, WatchOptions };

@@ -14,7 +14,9 @@ const CODES = {
     401: 'unauthorized',
     403: 'forbidden',
     404: 'not_found',
+    408: 'unavailable',
     409: 'conflict',
+    410: 'gone',
     413: 'too_large',
     414: 'too_large',
     429: 'too_many_requests',
@@ -86,7 +88,7 @@ function noHub() {
 function segment(text) {
     // Even when escaped, these would be resolved away, and the request would go elsewhere.
     if (typeof text !== 'string' || ['', '.', '..'].includes(text)) {
-        throw new TypeError(`${JSON.stringify(text)} cannot be an id, or a part of a file's path.`);
+        throw new TypeError(`${JSON.stringify(text)} cannot be an id, or a part of a file's path or a stream's name.`);
     }
     return encodeURIComponent(text);
 }
@@ -98,6 +100,11 @@ function runPath(run, rest = '', query = '') {
 }
 function filePath(path) {
     return path.split('/').map(segment).join('/');
+}
+function streamPath(run, name, query) {
+    if (typeof name !== 'string')
+        throw new TypeError("A stream's name must be a text.");
+    return runPath(run, `/streams/${filePath(name)}`, query);
 }
 function bearer(token) {
     return token ? { authorization: `Bearer ${token}` } : {};
@@ -114,9 +121,14 @@ function sleep(ms, signal) {
     return new Promise((resolve) => {
         const end = () => {
             clearTimeout(timer);
+            signal?.removeEventListener('abort', end);
             resolve();
         };
         const timer = setTimeout(end, Math.min(ms, LONGEST_TIMER_MS));
+        if (signal?.aborted)
+            end();
+        else
+            signal?.addEventListener('abort', end);
     });
 }
 
@@ -295,10 +307,11 @@ function lifeLeftMs(token) {
     }
 }
 
-/** Splits Server-Sent Events into their data, however the bytes are cut. Other fields are skipped. */
+/** Splits Server-Sent Events, however the bytes are cut. */
 class EventStreamParser {
     #decoder = new TextDecoder();
     #unfinishedLine = '';
+    #name = '';
     #data = [];
     /** The messages that these bytes complete. */
     push(bytes) {
@@ -310,8 +323,13 @@ class EventStreamParser {
             const line = piece.endsWith('\r') ? piece.slice(0, -1) : piece;
             if (line.startsWith('data:'))
                 this.#data.push(line.slice(line[5] === ' ' ? 6 : 5));
-            else if (line === '' && this.#data.length > 0)
-                messages.push(this.#data.splice(0).join('\n'));
+            if (line.startsWith('event:'))
+                this.#name = line.slice(6).trim();
+            if (line !== '')
+                continue;
+            if (this.#data.length > 0)
+                messages.push({ name: this.#name, data: this.#data.splice(0).join('\n') });
+            this.#name = '';
         }
         return messages;
     }
@@ -401,8 +419,8 @@ class StreamLink {
         const [reader, parser] = [response.body.getReader(), new EventStreamParser()];
         for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
             stream.silentPulses = this.#silentPulses = 0;
-            for (const text of parser.push(chunk.value)) {
-                const frame = frameOf(text);
+            for (const { data } of parser.push(chunk.value)) {
+                const frame = frameOf(data);
                 this.#hasHeard = true;
                 if (signal.aborted)
                     return;
@@ -504,7 +522,7 @@ class Dialler {
     }
 }
 
-const LONGEST_PAUSE_MS = 10_000;
+const LONGEST_PAUSE_MS$1 = 10_000;
 const RATE_PAUSE_MS = 1000;
 const MOST_REFUSED_TOKENS = 3;
 const page = globalThis;
@@ -636,7 +654,7 @@ class Connection {
         this.#setStatus('reconnecting', problem);
     }
     #planRetry() {
-        this.#retry = setTimeout(() => this.#connect(), pauseAfter(this.#failures++, LONGEST_PAUSE_MS));
+        this.#retry = setTimeout(() => this.#connect(), pauseAfter(this.#failures++, LONGEST_PAUSE_MS$1));
     }
     #refuse(ids, error) {
         const feeds = ids.flatMap((id) => this.#feeds.get(id) ?? []);
@@ -761,6 +779,173 @@ function forgetOldest(memory) {
         memory.delete(memory.keys().next().value ?? '');
 }
 
+/** Whether a stream of this type holds values, and not bytes. */
+function isJson(contentType) {
+    return /^\s*application\/json\s*(;|$)/i.test(contentType);
+}
+
+// Following a run's stream, over as many connections as it takes.
+/** A stream that ended before it was whole. Its `code` is `stream_broken`. */
+class BrokenStreamError extends TracksideError {
+    ending;
+    constructor(name, ending) {
+        super('stream_broken', `The stream ${name} broke off: ${ending}.`);
+        this.ending = ending;
+    }
+}
+const isWhole = (ending) => ending === 'Finished' || ending === 'Completed';
+const START = '-1';
+const SILENCE_MS = 45_000;
+const LONGEST_PAUSE_MS = 5000;
+const LONGEST_PAUSE_FOR_STREAM_MS = 1000;
+/** Gives the latest attempt's bytes, once each. */
+class StreamReader {
+    #source;
+    #run;
+    #name;
+    #offset = START;
+    #attemptOffset;
+    #isJson;
+    #decoder = newDecoder();
+    #hasGiven = false;
+    #failures = 0;
+    constructor(source, run, name) {
+        this.#source = source;
+        this.#run = run;
+        this.#name = name;
+    }
+    /** Up to the stream's end. Called again, it goes on from there, and finds a stream that replaced it. */
+    async *read(own) {
+        const { closed } = this.#source;
+        const signal = AbortSignal.any(own ? [own, closed] : [closed]);
+        let ended;
+        for (let absences = 0;;) {
+            signal.throwIfAborted();
+            const stop = new AbortController();
+            const abort = () => stop.abort();
+            signal.addEventListener('abort', abort);
+            try {
+                if (yield* this.#connect(stop))
+                    return;
+            }
+            catch (error) {
+                signal.throwIfAborted();
+                const code = error instanceof TracksideError ? error.code : undefined;
+                if (code === 'gone' && this.#offset !== START) {
+                    this.#isJson = undefined;
+                    yield* this.#startOver(undefined);
+                }
+                else if (code === 'not_found' && this.#offset === START) {
+                    // The run may have made the stream just before its end, so it is asked for once more.
+                    if (ended?.trainState === 'Completed')
+                        throw error;
+                    if (ended) {
+                        yield { type: 'end', ending: ended.trainState === 'Cancelled' ? 'Cancelled' : 'Failed' };
+                        return;
+                    }
+                    yield { type: 'connection' };
+                    const run = await this.#source.getRun(this.#run, { signal: stop.signal }).catch(() => undefined);
+                    if (run?.phase === 'Ended')
+                        ended = run;
+                    else
+                        await sleep(pauseAfter(absences++, LONGEST_PAUSE_FOR_STREAM_MS), signal);
+                }
+                else if (error instanceof TracksideError && willPass(error)) {
+                    yield { type: 'connection', problem: error };
+                    await sleep(pauseAfter(this.#failures++, LONGEST_PAUSE_MS), signal);
+                }
+                else {
+                    throw error;
+                }
+            }
+            finally {
+                signal.removeEventListener('abort', abort);
+                abort();
+            }
+        }
+    }
+    /** One connection. Gives whether the stream has ended. */
+    async *#connect(stop) {
+        const patiently = async (pending) => {
+            const timer = setTimeout(() => stop.abort(), SILENCE_MS);
+            try {
+                return await pending;
+            }
+            catch (cause) {
+                throw cause instanceof TracksideError ? cause : lostConnection(cause);
+            }
+            finally {
+                clearTimeout(timer);
+            }
+        };
+        const ask = (method, query) => patiently(this.#source.request(method, streamPath(this.#run, this.#name, query), stop.signal));
+        this.#isJson ??= isJson((await ask('HEAD')).headers.get('content-type') ?? '');
+        // As plain text, an event cannot hold a carriage return.
+        const { body, headers } = await ask('GET', `encoding=base64&live=sse&offset=${encodeURIComponent(this.#offset)}`);
+        if (!body)
+            throw lostConnection();
+        const decode = headers.get('stream-sse-data-encoding') === 'base64' ? fromBase64 : fromText;
+        const [reader, parser, first] = [body.getReader(), new EventStreamParser(), this.#offset];
+        yield { type: 'connection' };
+        // Data counts only with the control event after it, which says where to go on from.
+        const held = [];
+        for (let next = await patiently(reader.read()); !next.done; next = await patiently(reader.read())) {
+            for (const { name, data } of parser.push(next.value)) {
+                if (name === 'data')
+                    held.push(decode(data));
+                if (name !== 'control')
+                    continue;
+                const { streamNextOffset, streamClosed, ending = 'Finished', attemptOffset } = JSON.parse(data);
+                this.#failures = 0;
+                if (attemptOffset !== undefined && attemptOffset !== this.#attemptOffset) {
+                    yield* this.#startOver(attemptOffset);
+                    return false;
+                }
+                this.#offset = streamNextOffset;
+                for (const bytes of held.splice(0))
+                    yield* this.#give(bytes, true);
+                if (!streamClosed)
+                    continue;
+                yield* this.#give(new Uint8Array(), false);
+                yield { type: 'end', ending };
+                return true;
+            }
+        }
+        // A hub ends a connection now and then. One that ends at once must not be hammered.
+        if (this.#offset === first)
+            await sleep(pauseAfter(this.#failures++, LONGEST_PAUSE_MS), stop.signal);
+        return false;
+    }
+    *#give(bytes, hasMore) {
+        const text = this.#decoder.decode(bytes, { stream: hasMore });
+        const items = this.#isJson && text ? JSON.parse(text) : [];
+        if (this.#isJson ? items.length === 0 : bytes.length === 0 && !text)
+            return;
+        this.#hasGiven = true;
+        yield { type: 'chunk', bytes, text, items, startsOver: false };
+    }
+    *#startOver(attemptOffset) {
+        [this.#offset, this.#attemptOffset, this.#decoder] = [attemptOffset ?? START, attemptOffset, newDecoder()];
+        if (this.#hasGiven)
+            yield { type: 'chunk', bytes: new Uint8Array(), text: '', items: [], startsOver: true };
+        this.#hasGiven = false;
+    }
+}
+async function* chunksOf(reader, name, signal) {
+    for await (const { type, ...news } of reader.read(signal)) {
+        if (type === 'chunk')
+            yield news;
+        if ('ending' in news && !isWhole(news.ending))
+            throw new BrokenStreamError(name, news.ending);
+    }
+}
+const newDecoder = () => new TextDecoder('utf-8', { ignoreBOM: true });
+const fromText = (data) => new TextEncoder().encode(data);
+const fromBase64 = (data) => Uint8Array.from(atob(data), (byte) => byte.charCodeAt(0));
+function lostConnection(cause) {
+    return new TracksideError('unreachable', 'The connection to the hub was lost.', { cause });
+}
+
 function watch(hub, run, { onEvent, onNotice, signal, live }) {
     return new Promise((resolve, reject) => {
         if (typeof run !== 'string' || !run)
@@ -799,6 +984,7 @@ const Emitter = realm.EventTarget;
 const StatusEvent = realm.Event;
 const METHODS = [
     ...['subscribe', 'watch', 'getRun', 'listRuns', 'listSteps', 'cancel', 'fetchFile', 'close'],
+    ...['readStream', 'streamReader'],
     ...['addEventListener', 'removeEventListener', 'dispatchEvent'],
 ];
 /**
@@ -809,6 +995,7 @@ class Trackside extends Emitter {
     #hub;
     #token;
     #connection;
+    #closing = new AbortController();
     constructor(options = {}) {
         super();
         const { url, token = environment('TRACKSIDE_TOKEN'), WebSocket = globalThis.WebSocket, transport } = options;
@@ -883,8 +1070,22 @@ class Trackside extends Emitter {
     async fetchFile(run, path, { signal } = {}) {
         return this.#request('GET', runPath(run, `/files/${filePath(path)}`), signal);
     }
-    /** Ends every subscription with the error `closed`, and closes the socket. */
+    /**
+     * A run's stream from its start, as it is written. It waits for the stream to exist, and through any
+     * outage. The loop ends if the stream is whole, and otherwise throws `BrokenStreamError`.
+     */
+    readStream(run, name, { signal } = {}) {
+        return chunksOf(this.streamReader(run, name), name, signal);
+    }
+    /** @internal */
+    streamReader(run, name) {
+        const source = { request: this.#request.bind(this), getRun: this.getRun.bind(this), closed: this.#closing.signal };
+        return new StreamReader(source, run, name);
+    }
+    /** Ends every subscription and stream with the error `closed`, and closes the socket. */
     close() {
+        this.#closing.abort(new TracksideError('closed', 'The client was closed.'));
+        this.#closing = new AbortController();
         this.#connection?.close();
     }
     async #read(path, { signal } = {}) {
@@ -895,7 +1096,9 @@ class Trackside extends Emitter {
         if (!hub)
             throw noHub();
         const headers = bearer(await tokenFrom(this.#token));
-        const response = await fetch(`${hub}/v1/${path}`, { method, headers, signal }).catch((cause) => {
+        // With a cache, Chromium makes a request wait for an earlier one to the same address.
+        const cache = path.includes('live=sse') ? 'no-store' : 'default';
+        const response = await fetch(`${hub}/v1/${path}`, { method, headers, signal, cache }).catch((cause) => {
             throw signal?.aborted ? cause : unreachable(hub, cause);
         });
         if (!response.ok)
@@ -1273,4 +1476,4 @@ function defineRunElement() {
 noteModuleAddress(import.meta.url);
 defineRunElement();
 
-export { Trackside, TracksideError };
+export { BrokenStreamError, Trackside, TracksideError };

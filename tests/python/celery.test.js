@@ -58,6 +58,13 @@ describe('Celery', { concurrency: true }, () => {
         assert.deepEqual((await hub.read(`/v1/runs/${id}/logs`)).logs.map(({ message }) => message), ['reading 2 orders']);
       });
 
+      test("a task's stream is whole when it completes, and goes on after a redelivery", async () => {
+        const dies = pool === 'prefork';
+        const id = await send(`answer.s(${dies ? 'True' : 'False'})`);
+        await ended(id, 'Completed');
+        assert.equal(await hub.read(`/v1/runs/${id}/streams/answer`), dies ? 'delivery 1;delivery 2;' : 'delivery 1;');
+      });
+
       test('a task that raises fails', async () => {
         const expected = { course: 'Queued Started Failed', failureException: 'ValueError', failureReason: 'no orders' };
         assertFields(await ended(await send('fail.s()'), 'Failed'), expected);

@@ -99,6 +99,16 @@ def die_once(self):
             raise self.retry(countdown=0.1)
 
 
+@app.task(name="answer", bind=True, **DURABLE)
+def answer(self, dies):
+    delivery = count(f"{self.request.id}:deliveries")
+    stream = trackside.current_run().stream("answer")
+    stream.write(f"delivery {delivery};")
+    if dies and delivery == 1:
+        stream.flush()
+        os.kill(os.getpid(), 9)
+
+
 @app.task(name="durable", **DURABLE)
 def durable(gate):
     return gated.run(gate)

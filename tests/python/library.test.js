@@ -3,9 +3,10 @@ import assert from 'node:assert/strict';
 import { cpSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { outputOf } from '../support/child.js';
+import { outputOf, startChild } from '../support/child.js';
 import { ROOT, tempDir } from '../support/folders.js';
 import { startHub } from '../support/hub.js';
+import { startProxy } from '../support/proxy.js';
 import { createRepository } from '../support/repository.js';
 import { SECRET, mintToken } from '../support/tokens.js';
 import { HERE, PYTHON, PYTHON_ENV } from './python.js';
@@ -17,6 +18,17 @@ test('pytest passes', async (t) => {
   const env = { ...PYTHON_ENV, ...settings, PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1', REPOSITORY: (await createRepository(hub)).key };
   const args = ['-m', 'pytest', '-q', '--tb=short', '-p', 'no:cacheprovider', '-W', 'error::pytest.PytestWarning', HERE];
   t.diagnostic((await outputOf(PYTHON, args, { env, timeoutMs: 300_000 })).trim().split('\n').at(-1));
+});
+
+test('a file is attached through a passing outage', async (t) => {
+  const [proxy, { key }] = [await startProxy(t, hub.port), await createRepository(hub)];
+  proxy.cut();
+  const program = `import trackside, trackside._attachment as it
+it.pause_after = lambda *_: print("again") or 0.5
+with trackside.run("Import", id="patient") as run: run.attach(b"rows", "${key}", "a.csv")`;
+  await startChild(t, PYTHON, ['-c', program], { env: { ...PYTHON_ENV, ...settings, TRACKSIDE_HUB: proxy.url } }).printed(/^again/);
+  proxy.restore();
+  assert.deepEqual((await hub.runInState('patient', 'Completed')).artifacts.map(({ size }) => size), [4]);
 });
 
 test('a wheel that is built from the source works with the standard library alone', async (t) => {

@@ -47,6 +47,19 @@ def test_a_run_is_watched_from_before_its_start_or_after_its_end(worker, client,
     assert run.output == 312 and run.started_at <= run.ended_at
 
 
+@pytest.mark.parametrize("id", ["..", ".", "-", "a/../b", "a\\b", "%2e%2e", "a;b=c&id=d"])
+def test_an_id_that_a_path_cannot_hold_works_in_every_request(worker, client, id, tmp_path):
+    with worker.run("Job", id=id) as run, run.step("Read"):
+        run.log(id)
+        run.attach(id.encode(), REPOSITORY, path := f"odd/{id.encode().hex()}")
+    worker.flush()
+    assert client.get(id).id == id and not client.cancel(id, children=True)
+    assert [step.name for step in client.steps(id)] == ["Read"]
+    assert [line.message for line in client.logs(id)] == [id]
+    client.download(id, path, tmp_path / "file")
+    assert (tmp_path / "file").read_text() == id
+
+
 def test_the_record_feed_misses_nothing_across_a_lost_connection(worker, client, id):
     with client.subscribe(train=id, type="Completed", after="now") as frames:
         events = (frame for frame in frames if isinstance(frame, trackside.Event))

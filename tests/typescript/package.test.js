@@ -48,11 +48,11 @@ test('the packed package runs, renders on a server, and has its types', async (t
     import { createElement } from 'react';
     import { renderToString } from 'react-dom/server';
     import { Trackside } from 'trackside';
-    import { useRun, useRuns } from 'trackside/react';
+    import { useRun, useRunStream, useRuns } from 'trackside/react';
     const hub = new Trackside();
-    const Page = () => [useRun('packed', hub).status, useRuns({}, hub).isLoading].join();
+    const Page = () => [useRun('packed', hub).status, useRuns({}, hub).isLoading, useRunStream('packed', 'answer', hub).state].join();
     console.log(renderToString(createElement(Page)), hub.status);`);
-  assert.equal(await node('render.js'), 'connecting,true idle\n');
+  assert.equal(await node('render.js'), 'connecting,true,waiting idle\n');
 
   writeFileSync(join(cwd, 'typed.ts'), `
     import type { Queue } from 'bullmq';
@@ -65,6 +65,8 @@ test('the packed package runs, renders on a server, and has its types', async (t
     const same: typeof queue = instrument(queue, { tags: (job) => ({ tenant: job.data.tenant }) });
     const phase: string | undefined = useRun('r', hub).run?.phase;
     hub.subscribe({ 'tag.env': 'prod' }, { onEvent: (event) => event.eventType === 'Progress' && event.progress.done });
+    hub.subscribe({ type: 'AlertRaised' }, { onEvent: (event) => event.eventType === 'AlertRaised' && event.alert.kind });
+    for await (const { text } of hub.readStream('r', 'answer')) await run('Echo', (job) => job.stream('echo').write(text));
     // @ts-expect-error -- only a Progress event is sure to have it
     hub.subscribe({}, { onEvent: (event) => event.progress.done });`);
   const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', '--target', 'es2022'];

@@ -102,6 +102,17 @@ test('runs and steps are read page by page', async (t) => {
   await assert.rejects(client.getRun(''), TypeError);
 });
 
+test('an id that a path cannot hold works in every request', async (t) => {
+  await hub.request('PUT', '/artifactory/api/repositories/odd', { body: { rclass: 'local', packageType: 'generic' } });
+  const [client, { reporter }] = [connect(t), startReporter(t, hub, { token: hub.token })];
+  for (const [index, id] of ['..', '.', '-', 'a/../b', 'a\\b', '%2e%2e', 'a;b=c&id=d'].entries()) {
+    await reporter.run('Job', { id }, (job) => job.step(id, () => job.attach(new Blob([id]), 'odd', `${index}`)));
+    await reporter.flush();
+    const [run, { junctions }, file] = [await client.getRun(id), await client.listSteps(id), await client.fetchFile(id, `${index}`)];
+    assert.deepEqual([run.externalId, junctions[0].name, await file.text(), await client.cancel(id)], [id, id, id, false]);
+  }
+});
+
 test("a minted token lets a customer cancel their own run and fetch its file, and not another's", async (t) => {
   await hub.request('PUT', '/artifactory/api/repositories/out', { body: { rclass: 'local', packageType: 'generic' } });
   const { reporter } = startReporter(t, hub, { token: hub.token, leaseSeconds: 3 });

@@ -84,6 +84,6 @@ test('an event stream gives the same messages wherever its bytes are cut', () =>
   for (let cut = 0; cut <= bytes.length; cut++) {
     const parser = new EventStreamParser();
     const messages = [bytes.subarray(0, cut), bytes.subarray(cut)].flatMap((part) => parser.push(part));
-    assert.deepEqual(messages, ['{"a":"🚂\u2028"}', 'b\nc']);
+    assert.deepEqual(messages.map(({ data }) => data), ['{"a":"🚂\u2028"}', 'b\nc']);
   }
 });

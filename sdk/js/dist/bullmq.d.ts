@@ -1,5 +1,5 @@
 // Made from sdk/js/src by `npm run build`. Do not edit.
-import { Tags, Reporter } from './index.js';
+import { Tags, Reporter, Manifest } from './index.js';
 
 /** A BullMQ job, as a `tags` function needs it. */
 interface QueuedJob<Data = any> {
@@ -18,6 +18,8 @@ interface InstrumentOptions {
     redeliverSeconds?: number;
     /** How long a sandboxed job has to stop after its cancellation, before it is killed: 5. */
     killAfterSeconds?: number;
+    /** `false` declares no schedules. A list adds to their manifests. Give the queue and its workers the same. */
+    schedules?: boolean | readonly Manifest[];
 }
 /** Instruments a `Queue`, a `Worker` or a `FlowProducer`, and returns it. A second call does nothing. */
 declare function instrument<Target extends object>(target: Target, options?: InstrumentOptions): Target;

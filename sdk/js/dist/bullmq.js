@@ -1,5 +1,5 @@
 // Made from sdk/js/src by `npm run build`. Do not edit.
-import { textOf, CancelledError, Subject, usableName, checkedTags, platform, prepare, refuseUnknown, checkSeconds, outletOf, defaultReporter } from './shared/index.js';
+import { textOf, CancelledError, Subject, usableName, checkedTags, platform, prepare, manifestMessage, refuseUnknown, checkSeconds, outletOf, defaultReporter } from './shared/index.js';
 import { createHash } from 'node:crypto';
 import { sleep } from './shared/follow-run.js';
 import './node.js';
@@ -69,18 +69,22 @@ function followEndings(job, run, outbox) {
         return next;
     });
     const wait = (reason, waitSeconds) => run.end(run.ending('Waiting', { reason, waitSeconds }));
+    // Streams are flushed first, since another worker may take the job up at once.
     wrap(job, 'moveToWaitingChildren', (move) => async (...rest) => {
+        await run.streams?.flush();
         const hasMoved = await move(...rest);
         if (hasMoved)
             await wait('children');
         return hasMoved;
     });
     wrap(job, 'moveToDelayed', (move) => async (timestamp, ...rest) => {
+        await run.streams?.flush();
         const result = await move(timestamp, ...rest);
         await wait('timer', Math.max(timestamp - Date.now() || 0, 0) / 1000 + DAY_SECONDS$1);
         return result;
     });
     wrap(job, 'moveToWait', (move) => async (...rest) => {
+        await run.streams?.flush();
         const result = await move(...rest);
         await wait('queue');
         return result;
@@ -300,9 +304,15 @@ function instrumentWorker(worker, context, options) {
             // Not before now, when BullMQ has begun to renew the job's lock.
             await hooks;
             const signal = own ? AbortSignal.any([own, run.signal]) : run.signal;
-            return await platform.within(run, () => process(job, token, signal));
+            const result = await platform.within(run, () => process(job, token, signal));
+            // Before BullMQ stores a success, so that a broken stream fails the job too.
+            if (run.streams && run.isOpen)
+                await run.streams.flush();
+            return result;
         }
         catch (error) {
+            if (run.streams)
+                await run.streams.drain();
             // BullMQ retries no error of this name.
             const final = Object.assign(new Error('The job was cancelled.', { cause: error }), {
                 name: 'UnrecoverableError',
@@ -313,6 +323,172 @@ function instrumentWorker(worker, context, options) {
             sandboxes?.done(run);
         }
     });
+}
+
+/** A queue may have a scheduler for each customer. Any few of them show that the train is alive. */
+const MOST_PARTS = 20;
+/** Each train's schedule. One that ends before `horizon` is withdrawn early, so that its end pages nobody. */
+function schedulesOf(repeats, now, horizon) {
+    const byTrain = new Map();
+    for (const repeat of repeats) {
+        const { name, startDate, endDate, limit, iterationCount = 0 } = repeat;
+        const hasBegun = !startDate || new Date(startDate).getTime() <= now;
+        const goesOn = (!endDate || endDate > horizon) && (!limit || iterationCount < limit);
+        const train = usableName(name);
+        if (hasBegun && goesOn)
+            (byTrain.get(train) ?? byTrain.set(train, []).get(train))?.push(repeat);
+    }
+    return new Map([...byTrain].map(([train, own]) => [train, scheduleOf(own)]));
+}
+function scheduleOf(repeats) {
+    // Without `tz`, BullMQ goes by the zone of its process.
+    const local = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    // A manifest has one zone.
+    const [timeZone] = repeats.flatMap(({ pattern, tz }) => (pattern ? [tz || local] : [])).sort();
+    const parts = repeats.flatMap(({ pattern, tz, every }) => {
+        if (pattern)
+            return (tz || local) === timeZone ? [pattern.trim()] : [];
+        return Number(every) > 0 ? [`@every ${Math.ceil(Number(every) / 1000)}s`] : [];
+    });
+    const schedule = [...new Set(parts)].sort().slice(0, MOST_PARTS).join('; ');
+    return schedule ? { schedule, timeZone } : {};
+}
+
+// Declares a queue's schedules, and withdraws those that are gone. A token that publishes cannot ask
+// a hub what was declared, so that is kept in Redis, where every process of the queue sees it.
+/** Under a hub's default grace, so that a schedule which has run out is withdrawn before it is missed. */
+const LOOK_EVERY_MS = 20_000;
+const MS_FOR_A_SCHEDULER = 20;
+const WAIT_AT_CLOSE_MS = 2000;
+const CHANGES = [
+    ...['upsertJobScheduler', 'removeJobScheduler', 'obliterate'],
+    ...['removeRepeatable', 'removeRepeatableByKey'],
+];
+/** A queue declares what it changes. */
+function declareChanges(queue, context, manifests) {
+    const declarer = new Declarer(queue, context, manifests);
+    for (const name of CHANGES) {
+        wrap(queue, name, (change) => async (...rest) => {
+            const result = await change(...rest);
+            declarer.look();
+            return result;
+        });
+    }
+    wrap(queue, 'add', (add) => async (...rest) => {
+        const job = await add(...rest);
+        if (job?.opts.repeat)
+            declarer.look();
+        return job;
+    });
+    wrap(queue, 'close', (close) => async () => {
+        await declarer.settle(WAIT_AT_CLOSE_MS);
+        return close();
+    });
+}
+/** A worker also finds what other programs have changed. */
+function declareAll(worker, context, manifests) {
+    const declarer = new Declarer(worker, context, manifests);
+    let timer;
+    const look = () => {
+        declarer.look();
+        timer = setTimeout(look, declarer.intervalMs).unref();
+    };
+    worker.once('closing', () => clearTimeout(timer));
+    look();
+}
+class Declarer {
+    intervalMs = LOOK_EVERY_MS;
+    #owner;
+    #context;
+    #manifests;
+    /** By train, the schedules that this process has sent, and those still on their way. */
+    #sent = new Map();
+    #onTheirWay = new Set();
+    #looking;
+    #isStale = false;
+    #hasWarned = false;
+    constructor(owner, context, manifests) {
+        this.#owner = owner;
+        this.#context = context;
+        this.#manifests = manifests;
+    }
+    /** Calls that come while it reads share one more reading. */
+    look() {
+        this.#isStale = true;
+        this.#looking ??= this.#lookWhileStale();
+    }
+    async settle(ms) {
+        const done = new AbortController();
+        void Promise.resolve(this.#looking).then(() => done.abort());
+        await sleep(ms, done.signal);
+    }
+    async #lookWhileStale() {
+        while (this.#isStale) {
+            this.#isStale = false;
+            await this.#declare().catch((error) => {
+                if (this.#hasWarned || this.#owner.closing)
+                    return;
+                this.#hasWarned = true;
+                this.#context.outlet().settings.warn(`The schedules of ${this.#owner.name} cannot be read: ${textOf(error)}`);
+            });
+        }
+        this.#looking = undefined;
+    }
+    async #declare() {
+        const [redis, key] = [await redisOf(this.#owner), this.#owner.toKey('trackside:schedules')];
+        const declared = new Map(redis ? Object.entries(await redis.hgetall(key)) : this.#sent);
+        if (this.#owner.closing)
+            return;
+        const repeats = await this.#repeats();
+        this.intervalMs = Math.max(LOOK_EVERY_MS, repeats.length * MS_FOR_A_SCHEDULER);
+        const wanted = schedulesOf(repeats, Date.now(), Date.now() + 2 * this.intervalMs);
+        for (const train of new Set([...wanted.keys(), ...declared.keys()])) {
+            const schedule = wanted.get(train);
+            const text = JSON.stringify(schedule ?? {});
+            const isKnown = this.#sent.get(train) === text && (this.#onTheirWay.has(train) || declared.get(train) === text);
+            if (isKnown)
+                continue;
+            if (schedule)
+                await redis?.hset(key, { [train]: text });
+            this.#send(train, schedule ?? {}, () => {
+                // Only now, so that a withdrawal which dies with its process is sent by another.
+                if (schedule || this.#sent.get(train) !== text)
+                    return;
+                this.#sent.delete(train);
+                redis?.hdel(key, train).catch(() => { });
+            });
+        }
+    }
+    #send(trainName, schedule, onArrival) {
+        const outlet = this.#context.outlet();
+        const own = (manifests) => manifests.find((manifest) => manifest.trainName === trainName);
+        const manifest = { trainName, ...schedule, ...own(outlet.settings.manifests), ...own(this.#manifests) };
+        this.#sent.set(trainName, JSON.stringify(schedule));
+        this.#onTheirWay.add(trainName);
+        const message = outlet.withReceipt(manifestMessage(manifest), (wasShed) => {
+            this.#onTheirWay.delete(trainName);
+            if (wasShed)
+                this.#sent.delete(trainName);
+            else
+                onArrival();
+        });
+        outlet.send({ message });
+    }
+    async #repeats() {
+        const all = (await (await this.#owner.jobScheduler)?.getJobSchedulers(0, -1)) ?? [];
+        // With a strategy of the application's own, a pattern may mean anything.
+        const known = all.filter((repeat) => repeat && !this.#owner.opts.settings?.repeatStrategy);
+        return (await Promise.all(known.map((repeat) => this.#withBounds(repeat)))).flat();
+    }
+    /** A repeatable job of BullMQ 5 has its limit and its start only on its next job. */
+    async #withBounds(repeat) {
+        if (repeat.iterationCount !== undefined || repeat.key.includes(':'))
+            return [repeat];
+        const job = await this.#owner.Job.fromId(this.#owner, `repeat:${repeat.key}:${repeat.next}`);
+        const { limit, count: iterationCount, startDate } = job?.opts.repeat ?? {};
+        const hasRunOut = !job && (repeat.next ?? 0) < Date.now();
+        return hasRunOut ? [] : [{ ...repeat, limit, iterationCount, startDate }];
+    }
 }
 
 const IDLE_STATES = ['wait', 'paused', 'prioritized', 'delayed', 'waiting-children'];
@@ -442,6 +618,9 @@ function reportRemovals(producer, context) {
     Object.defineProperty(producer, 'Job', { value: Job, configurable: true });
 }
 async function reportAdded(context, { job, children = [] }) {
+    // Removing a repeatable job takes its next job away with no word, which would leave that queued.
+    if (!job || job.opts.repeat)
+        return;
     const outlet = context.outlet();
     try {
         const subject = (!mayBeDuplicate(job) || (await isStored(job))) && subjectOf(context, job);
@@ -475,12 +654,14 @@ async function isStored(job) {
 const instrumented = new WeakSet();
 /** Instruments a `Queue`, a `Worker` or a `FlowProducer`, and returns it. A second call does nothing. */
 function instrument(target, options = {}) {
-    const { tags, reporter, redeliverSeconds, killAfterSeconds = 5, ...unknown } = options;
+    const { tags, reporter, redeliverSeconds, killAfterSeconds = 5, schedules = true, ...unknown } = options;
     refuseUnknown(unknown);
     checkSeconds('redeliverSeconds', redeliverSeconds);
     checkSeconds('killAfterSeconds', killAfterSeconds);
     if (tags !== undefined && typeof tags !== 'function')
         throw new TypeError('`tags` must be a function of the job.');
+    const manifests = typeof schedules === 'boolean' ? [] : [...schedules];
+    manifests.forEach(manifestMessage);
     if (instrumented.has(target))
         return target;
     const context = { tags, outlet: () => outletOf(reporter ?? defaultReporter()) };
@@ -495,6 +676,10 @@ function instrument(target, options = {}) {
         instrumentQueue(target, context);
     else
         throw new TypeError('instrument() takes a Queue, a Worker or a FlowProducer of BullMQ.');
+    if (schedules && has('callProcessJob'))
+        declareAll(target, context, manifests);
+    else if (schedules && !has('getFlow'))
+        declareChanges(target, context, manifests);
     instrumented.add(target);
     return target;
 }

@@ -7,7 +7,7 @@ import { basename } from 'node:path';
 import { openInlineChannel, platform } from './shared/index.js';
 export { CancelledError, Reporter, Trackside, configure, currentRun, mintToken, run } from './shared/index.js';
 import { MessageChannel, Worker, receiveMessageOnPort } from 'node:worker_threads';
-export { TracksideError } from './shared/follow-run.js';
+export { BrokenStreamError, TracksideError } from './shared/follow-run.js';
 
 /** The index in `shared` of the weight of the messages that the thread has yet to read. */
 const IN_TRANSIT = 0;
@@ -58,7 +58,9 @@ const THREAD_SOURCE = [
   "    401: 'unauthorized',",
   "    403: 'forbidden',",
   "    404: 'not_found',",
+  "    408: 'unavailable',",
   "    409: 'conflict',",
+  "    410: 'gone',",
   "    413: 'too_large',",
   "    414: 'too_large',",
   "    429: 'too_many_requests',",
@@ -414,7 +416,8 @@ const THREAD_SOURCE = [
   "        for (const flush of [...this.#flushes].filter(isDone)) {",
   "            this.#flushes.delete(flush);",
   "            flush.timers.forEach((timer) => clearTimeout(timer));",
-  "            this.#tell({ type: 'flushed', id: flush.id, backlog: { unsent: this.#queue.size, shed: this.#queue.shed } });",
+  "            const backlog = { unsent: this.#queue.size, shed: this.#queue.shed };",
+  "            this.#tell({ type: 'flushed', id: flush.id, backlog, isComplete: this.#queue.oldest > flush.through });",
   "        }",
   "    }",
   "    #cancel(runs) {",
@@ -490,8 +493,9 @@ class ThreadChannel {
     }
     send(command) {
         const { message, flush } = command;
-        if (this.#isBroken && flush)
-            this.#pass({ type: 'flushed', id: flush.id, backlog: { unsent: 0, shed: 0 } });
+        if (this.#isBroken && flush) {
+            this.#pass({ type: 'flushed', id: flush.id, backlog: { unsent: 0, shed: 0 }, isComplete: false });
+        }
         // The port has no limit of its own. Each rank may go further than the one below.
         const inTransit = Atomics.load(this.#shared, IN_TRANSIT);
         if (message && (this.#isBroken || inTransit > this.#transitLimit * (message.rank + 1))) {

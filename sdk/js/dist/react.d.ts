@@ -1,5 +1,5 @@
 // Made from sdk/js/src by `npm run build`. Do not edit.
-import { Status, TracksideError, Filter, Trackside } from './index.js';
+import { Status, TracksideError, Filter, StreamEnding, Trackside } from './index.js';
 import { Failure, TrainState, Phase, Progress, Junction, Outcome } from './index.js';
 
 interface Following {
@@ -43,10 +43,21 @@ interface FollowedRuns extends Following {
     isLoading: boolean;
 }
 
+interface FollowedStream extends Following {
+    /** All that the latest attempt has written. It is empty in a JSON stream, which has `items`. */
+    text: string;
+    items: readonly unknown[];
+    /** `waiting` until there is something to show. `broken`: it has ended, and is not whole. */
+    state: 'waiting' | 'streaming' | 'finished' | 'broken';
+    ending?: StreamEnding;
+}
+
 /** Follows one run, begun or not, through all its attempts. With no id it follows nothing. */
 declare function useRun(id: string | null | undefined, hub: Trackside): FollowedRun;
 /** The newest runs that match, kept current. The filter may be a new object at each render. */
 declare function useRuns(filter: RunsFilter, hub: Trackside): FollowedRuns;
+/** A run's stream, from its start. It starts over when a later attempt does. With no id it follows nothing. */
+declare function useRunStream(id: string | null | undefined, name: string, hub: Trackside): FollowedStream;
 
-export { useRun, useRuns };
-export type { FollowedRun, FollowedRuns, RunView, RunsFilter };
+export { useRun, useRunStream, useRuns };
+export type { FollowedRun, FollowedRuns, FollowedStream, RunView, RunsFilter };

@@ -48,7 +48,7 @@ export function noHub(): TracksideError {
 export function segment(text: string): string {
   // Even when escaped, these would be resolved away, and the request would go elsewhere.
   if (typeof text !== 'string' || ['', '.', '..'].includes(text)) {
-    throw new TypeError(`${JSON.stringify(text)} cannot be an id, or a part of a file's path.`);
+    throw new TypeError(`${JSON.stringify(text)} cannot be an id, or a part of a file's path or a stream's name.`);
   }
   return encodeURIComponent(text);
 }
@@ -62,6 +62,11 @@ export function runPath(run: string, rest = '', query = ''): string {
 
 export function filePath(path: string): string {
   return path.split('/').map(segment).join('/');
+}
+
+export function streamPath(run: string, name: string, query?: string): string {
+  if (typeof name !== 'string') throw new TypeError("A stream's name must be a text.");
+  return runPath(run, `/streams/${filePath(name)}`, query);
 }
 
 export function bearer(token: string | undefined): Record<string, string> {

@@ -6,8 +6,10 @@ export type OutcomeType = 'Completed' | 'Failed' | 'Cancelled';
 export type JunctionType = `Junction${'Started' | OutcomeType}`;
 export type RunEventType =
   'Queued' | 'Started' | 'Progress' | 'Waiting' | 'Resumed' | 'Retrying' | OutcomeType | JunctionType;
+export type AlertType = 'AlertRaised' | 'AlertResolved';
 export type EventType =
   | RunEventType
+  | AlertType
   | `Artifact${'Created' | 'Updated' | 'PropertiesChanged' | 'Deleted'}`
   | `Repository${'Created' | 'Updated' | 'Deleted'}`;
 
@@ -40,12 +42,26 @@ export interface Failure {
   presumed?: boolean;
 }
 
+/** One incident of a train, however many runs it has. */
+export interface Alert extends Omit<Failure, 'presumed'> {
+  id: string;
+  kind: 'Missed' | 'Overdue' | 'Failing';
+  since: string;
+  summary: string;
+  /** Of runs, or of missed times. */
+  count: number;
+  /** The latest 20. */
+  runs: string[];
+  /** The values of each tag that are affected. */
+  tags: Record<string, string[]>;
+}
+
 /** Every field that an event may have. {@link TracksideEvent} says which each type is sure of. */
 export interface EventFields extends Failure {
   eventId: string;
   eventType: EventType;
   timestamp: string;
-  /** The run. Artifact and repository events have none. */
+  /** The run. Alert, artifact and repository events have none. */
   externalId?: string;
   trainName?: string;
   /** How the run stands after this event. */
@@ -65,6 +81,7 @@ export interface EventFields extends Failure {
   tags?: Record<string, string>;
   progress?: Progress;
   junction?: Junction;
+  alert?: Alert;
   /** As `JSON.parse` reads it, which rounds large numbers. */
   output?: unknown;
   /** The output's JSON text, exactly as it was sent. */
@@ -94,8 +111,10 @@ export type RunEvent =
   | With<'Progress', OfRun | 'progress'>
   | With<JunctionType, OfRun | 'junction'>
   | With<Exclude<RunEventType, 'Progress' | JunctionType>, OfRun>;
+/** It needs `operate`, and a subscription that names its type. */
+export type AlertEvent = With<AlertType, 'trainName' | 'alert'>;
 /** A test of `eventType` narrows it. */
-export type TracksideEvent = RunEvent | With<Exclude<EventType, RunEventType>, 'repo'>;
+export type TracksideEvent = RunEvent | AlertEvent | With<Exclude<EventType, RunEventType | AlertType>, 'repo'>;
 
 export interface Notice {
   /** `subscribed` comes after each reconnection too. */

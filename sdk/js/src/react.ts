@@ -3,8 +3,9 @@ import { useMemo, useSyncExternalStore } from 'react';
 import type { Trackside } from './reader/client.js';
 import { followRun, type FollowedRun } from './view/follow-run.js';
 import { followRuns, type FollowedRuns, type RunsFilter } from './view/follow-runs.js';
+import { NO_STREAM, followStream, type FollowedStream } from './view/follow-stream.js';
 
-export type { FollowedRun, FollowedRuns, RunsFilter };
+export type { FollowedRun, FollowedRuns, FollowedStream, RunsFilter };
 export type { RunView } from './view/run-view.js';
 
 /** Follows one run, begun or not, through all its attempts. With no id it follows nothing. */
@@ -28,9 +29,19 @@ export function useRuns(filter: RunsFilter, hub: Trackside): FollowedRuns {
   return useSyncExternalStore(store.subscribe, store.current, store.first);
 }
 
+/** A run's stream, from its start. It starts over when a later attempt does. With no id it follows nothing. */
+export function useRunStream(id: string | null | undefined, name: string, hub: Trackside): FollowedStream {
+  checkHub(hub);
+  const store = useMemo(() => {
+    if (!id) return newStore<FollowedStream>({ ...NO_STREAM, status: 'idle' }, () => () => {});
+    return newStore(NO_STREAM, (onChange) => followStream(hub, id, name, onChange));
+  }, [hub, id, name]);
+  return useSyncExternalStore(store.subscribe, store.current, store.first);
+}
+
 function checkHub(hub: Trackside | undefined): void {
   if (typeof hub?.subscribe !== 'function') {
-    throw new TypeError('The second argument must be a `new Trackside(…)`, made outside the component.');
+    throw new TypeError('The last argument must be a `new Trackside(…)`, made outside the component.');
   }
 }
 

@@ -3,26 +3,32 @@
 from ._async_client import AsyncClient, AsyncSubscription
 from ._client import Client
 from ._default import configure, run
-from ._errors import Cancelled, HubRefused, HubUnreachable, TracksideError
-from ._events import Event, LogLine, Notice, Progress, RunInfo, StepInfo
+from ._errors import Cancelled, HubRefused, HubUnreachable, StreamBroken, StreamFull, TracksideError
+from ._events import Alert, Event, LogLine, Notice, Progress, RunInfo, StepInfo
 from ._hooks import Hook
 from ._logging import RunLogHandler
+from ._manifest import Manifest
 from ._run import Run, current_run
 from ._sender import ShutdownReport
+from ._stream import Stream
+from ._stream_reader import Chunk
 from ._subscription import Subscription
 from ._tokens import mint_token
 from ._worker import Worker
 
 __all__ = [
+    "Alert",
     "AsyncClient",
     "AsyncSubscription",
     "Cancelled",
+    "Chunk",
     "Client",
     "Event",
     "Hook",
     "HubRefused",
     "HubUnreachable",
     "LogLine",
+    "Manifest",
     "Notice",
     "Progress",
     "Run",
@@ -30,6 +36,9 @@ __all__ = [
     "RunLogHandler",
     "ShutdownReport",
     "StepInfo",
+    "Stream",
+    "StreamBroken",
+    "StreamFull",
     "Subscription",
     "TracksideError",
     "Worker",

@@ -12,6 +12,7 @@ from ._client import Client
 from ._events import Event, LogLine, Notice, RunInfo, StepInfo
 from ._http import Token
 from ._query import EventFilter, RunFilter
+from ._stream_reader import Chunk
 from ._subscription import Subscription
 
 if TYPE_CHECKING:
@@ -122,6 +123,9 @@ class AsyncClient:
 
     def subscribe(self, **filters: Unpack[EventFilter]) -> AsyncSubscription[Event | Notice]:
         return AsyncSubscription(lambda: self._client.subscribe(**filters))
+
+    def read_stream(self, id: str, name: str) -> AsyncSubscription[Chunk]:
+        return AsyncSubscription(lambda: self._client.read_stream(id, name))
 
     async def cancel(self, id: str, *, children: bool = False) -> bool:
         return await _in_thread(lambda: self._client.cancel(id, children=children))

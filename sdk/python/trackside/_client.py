@@ -11,6 +11,7 @@ from ._events import Event, LogLine, Notice, RunInfo, StepInfo
 from ._http import Connection, Hub, Token, file_path, run_path, segment
 from ._query import EventFilter, RunFilter, query_string
 from ._reporter import new_id
+from ._stream_reader import Chunk, StreamReader
 from ._subscription import Feed, Subscription, to_the_outcome
 
 _PAGE = 200
@@ -50,13 +51,21 @@ class Client:
         """A run's state and then its events, up to its outcome. It need not have begun."""
         feed = Feed(self._hub, {"run": id})
         feed.connect()
-        return Subscription(feed, to_the_outcome)
+        return Subscription(feed, to_the_outcome(feed.frames()))
 
     def subscribe(self, **filters: Unpack[EventFilter]) -> Subscription[Event | Notice]:
         """Events and notices, for as long as you read. With `after`, no outage loses any."""
         feed = Feed(self._hub, filters)
         feed.connect()
-        return Subscription(feed, iter)
+        return Subscription(feed, feed.frames())
+
+    def read_stream(self, id: str, name: str) -> Subscription[Chunk]:
+        """A stream from its start, as it is written. It raises `StreamBroken` unless it ends whole.
+
+        It waits for the stream to exist, and through any outage.
+        """
+        reader = StreamReader(self._hub, id, name, lambda: self.get(id))
+        return Subscription(reader, reader.frames())
 
     def cancel(self, id: str, *, children: bool = False) -> bool:
         """Asks a run to stop. False if it has already ended."""

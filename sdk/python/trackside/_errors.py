@@ -25,6 +25,23 @@ class HubRefused(TracksideError):
         self.status = status
         self.detail = detail
         self.retry_after = retry_after
+        self._is_closed_stream = False
 
     def __str__(self) -> str:
         return f"the hub answered {self.status}: {self.detail}"
+
+
+class StreamBroken(TracksideError):
+    """A stream cannot be written, or has ended before it was whole."""
+
+    def __init__(self, message: str, ending: str | None = None) -> None:
+        super().__init__(message, ending)
+        self.ending = ending
+        """For a reader: `Failed`, `Cancelled` or `Lost`."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class StreamFull(TracksideError):
+    """A stream's buffer has no room for a write that may not wait."""

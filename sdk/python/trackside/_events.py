@@ -25,6 +25,8 @@ EventType = Literal[
     "RepositoryCreated",
     "RepositoryUpdated",
     "RepositoryDeleted",
+    "AlertRaised",
+    "AlertResolved",
 ]
 State = Literal["Pending", "InProgress", "Completed", "Failed", "Cancelled"]
 Phase = Literal["Queued", "Running", "Waiting", "Retrying", "Ended"]
@@ -76,6 +78,26 @@ class LogLine:
 
 
 @dataclass(frozen=True)
+class Alert:
+    """One incident of a train, however many runs it has."""
+
+    id: str
+    kind: Literal["Missed", "Overdue", "Failing"]
+    since: datetime
+    summary: str
+    runs: list[str]
+    tags: dict[str, list[str]]
+    """The values of each tag that are affected."""
+    raw: Json = field(repr=False)
+
+    @classmethod
+    def read(cls, raw: Json) -> Self:
+        since, summary = datetime.fromisoformat(raw["since"]), raw.get("summary", "")
+        runs, tags = raw.get("runs", []), raw.get("tags", {})
+        return cls(raw["id"], raw["kind"], since, summary, runs, tags, raw)
+
+
+@dataclass(frozen=True)
 class _AboutRun:
     train: str
     state: State | None
@@ -111,7 +133,7 @@ def _about_run(raw: Json) -> Json:
 
 @dataclass(frozen=True)
 class Event(_AboutRun):
-    """One event. For a file or a repository, `run_id` is empty and the details are in `raw`."""
+    """One event. `run_id` is empty for an alert, a file or a repository."""
 
     type: EventType
     id: str
@@ -120,6 +142,7 @@ class Event(_AboutRun):
     step: StepInfo | None
     cursor: str | None
     snapshot: bool
+    alert: Alert | None = None
 
     @property
     def is_outcome(self) -> bool:
@@ -136,6 +159,7 @@ class Event(_AboutRun):
             step=StepInfo.read(raw["junction"]) if "junction" in raw else None,
             cursor=raw.get("cursor"),
             snapshot=raw.get("snapshot", False),
+            alert=Alert.read(raw["alert"]) if "alert" in raw else None,
         )
 
 

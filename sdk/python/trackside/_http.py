@@ -142,7 +142,20 @@ def _refusal(response: http.client.HTTPResponse) -> HubRefused:
     except (ValueError, LookupError, AttributeError, TypeError):
         detail = response.reason
     pause = response.getheader("retry-after", "")
-    return HubRefused(response.status, detail, float(pause) if pause.isdecimal() else None)
+    refusal = HubRefused(response.status, detail, float(pause) if pause.isdecimal() else None)
+    refusal._is_closed_stream = response.getheader("stream-closed") == "true"
+    return refusal
+
+
+def will_pass(error: Exception) -> bool:
+    """Whether the same request may succeed later."""
+    if isinstance(error, HubRefused):
+        return error.status in (408, 429) or (error.status >= 500 and error.status != 501)
+    return isinstance(error, HubUnreachable)
+
+
+def is_json(content_type: str) -> bool:
+    return content_type.partition(";")[0].strip().lower() == "application/json"
 
 
 def segment(text: str) -> str:
@@ -156,10 +169,14 @@ def run_path(id: str, rest: str = "", query: str = "") -> str:
     return f"/v1/runs/{segment(id)}{rest}?{query}".rstrip("?")
 
 
-def file_path(path: str) -> str:
+def stream_path(id: str, name: str) -> str:
+    return run_path(id, f"/streams/{file_path(name, 'the name of a stream')}")
+
+
+def file_path(path: str, what: str = "a file's path in a repository") -> str:
     parts = path.split("/")
     if any(part in ("", ".", "..") for part in parts):
-        raise ValueError(f"{path!r} is not a file's path in a repository")
+        raise ValueError(f"{path!r} is not {what}")
     return "/".join(map(segment, parts))
 
 

@@ -39,6 +39,7 @@ class Link:
         self.lock = self._sender.lock
         """Held while a message is numbered and queued, so that its number is its place."""
         self.next_serial = itertools.count(1).__next__
+        self.wait_until_sent = self._sender.wait_until_sent
 
     def event_id(self, serial: int) -> str:
         return f"{self._id_prefix}{serial:012x}"

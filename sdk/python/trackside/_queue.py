@@ -86,6 +86,9 @@ class ShedQueue:
             self._remove(message)
             self.shed += 1
 
+    def holds_any_before(self, serial: int) -> bool:
+        return any(lane and next(iter(lane)) < serial for lane in self._lanes)
+
     def ended_runs(self) -> list[str]:
         return [message.run for message in self._lanes[OUTCOME].values()]
 

@@ -16,8 +16,10 @@ from ._events import Level
 from ._failure import blame, failure_fields, traceback_of
 from ._hooks import HookRunner
 from ._limits import checked_name, checked_tags, label, number, text_of, wait_seconds
+from ._producer import new_epoch
 from ._reporter import Reporter, new_id, new_metadata_id
 from ._step import Step
+from ._stream import TEXT, Stream, Streams
 
 if TYPE_CHECKING:
     from ._link import Link
@@ -27,6 +29,8 @@ T = TypeVar("T")
 
 _LEVELS = {level: level for level in ("trace", "debug", "info", "warn", "error")}
 _LEVELS |= {"warning": "warn", "critical": "error"}
+
+_FLUSH_BEFORE_UPLOAD = 2.0
 
 CURRENT: ContextVar["Run | None"] = ContextVar("trackside_run", default=None)
 
@@ -56,6 +60,8 @@ class Run:
     tags: dict[str, str]
     _traceparent: str | None
     _link: "Link | None" = None
+    _streams: Streams | None = None
+    _epoch = 0
 
     def __init__(self, worker: "Worker | None", train: str, **options: Unpack[RunOptions]) -> None:
         if unknown := options.keys() - RunOptions.__optional_keys__:
@@ -133,12 +139,25 @@ class Run:
     def attach(self, file: File, repo: str, path: str) -> None:
         """Uploads a file, or bytes, and lists it with the run. Raises if the hub refuses it."""
         if self._worker:
-            upload(self._worker._hub, self.id, file, repo, path)
+            # The hub should know the run before it is given the run's file.
+            link = self._worker._link
+            link.wait_until_sent(link.next_serial(), _FLUSH_BEFORE_UPLOAD)
+            upload(self._worker._hub, self.id, file, repo, path, self.sleep)
 
     async def attach_async(self, file: File, repo: str, path: str) -> None:
         import asyncio
 
         await asyncio.to_thread(self.attach, file, repo, path)
+
+    def stream(self, name: str, content_type: str | None = None) -> Stream:
+        """The stream with this name, which is text by default. It loses nothing, or raises."""
+        if not self._worker:
+            return Stream(self, name, content_type or TEXT)
+        if not self._link or self._has_ended or not self._is_in_own_process():
+            raise TracksideError(f"the run {self.id} is not open in this process")
+        with self._link.lock:
+            self._streams = self._streams or Streams()
+            return self._streams.open(self, name, content_type)
 
     # Cancellation.
 
@@ -174,7 +193,7 @@ class Run:
 
     def __exit__(self, kind: object, error: BaseException | None, at: TracebackType | None) -> None:
         self._leave_context()
-        self._hooks.call(self._end_after(error))
+        self._finish(error)
 
     async def __aenter__(self) -> Self:
         started = self._begin()
@@ -192,7 +211,16 @@ class Run:
     ) -> None:
         was_ours = self._canceller is not None and self._canceller.detach()
         self._leave_context()
-        await self._hooks.call_async(self._end_after(error))
+        try:
+            if _is_success(error):
+                await self._flush_streams_async()
+            await self._end_streams_async()
+        except BaseException as late:
+            error = late if _is_success(error) else error
+            self._end_streams(0)
+            raise
+        finally:
+            await self._hooks.call_async(self._end_after(error))
         if was_ours and _is_task_cancellation(error):
             self.check_cancelled()
 
@@ -201,7 +229,9 @@ class Run:
         with self:
             for seconds in _pauses(retries, pause):
                 try:
-                    return self._keep(job(self))
+                    output = job(self)
+                    self._flush_streams()
+                    return self._keep(output)
                 except Exception as error:
                     if self._is_cancellation(error):
                         raise
@@ -218,10 +248,13 @@ class Run:
         async with self:
             for seconds in _pauses(retries, pause):
                 try:
-                    return self._keep(await job(self))
+                    output = await job(self)
+                    await self._flush_streams_async()
+                    return self._keep(output)
                 except Exception as error:
                     if self._is_cancellation(error):
                         raise
+                    await self._end_streams_async()
                     await self._hooks.call_async(self._fail_attempt(error, seconds))
                 await asyncio.sleep(seconds)
                 await self._hooks.call_async(self._next_attempt())
@@ -244,7 +277,7 @@ class Run:
     def complete(self, output: object = None) -> None:
         if output is not None:
             self.output = output
-        self._hooks.call(self._end_after(None))
+        self._finish(None)
 
     def fail(self, error: BaseException) -> None:
         """Ends the run as `Failed`, or as `Cancelled` if it had been asked to stop."""
@@ -260,6 +293,7 @@ class Run:
 
     def __del__(self) -> None:
         if self._link and not self._has_ended and not sys.is_finalizing():
+            self._end_streams(0)
             self.fail(Dropped("The run was dropped before it ended."))
 
     # The rest is shared with `Step` and the adapters.
@@ -293,6 +327,7 @@ class Run:
     def _start_attempt(self) -> bytes | None:
         assert self._worker
         self._reporter.name_attempt(self.attempt, self._metadata_id)
+        self._epoch = new_epoch(self.attempt)
         fields = {**self._worker._host, "leaseSeconds": self._worker._lease}
         if self._redeliver_seconds:
             fields["redeliverSeconds"] = self._redeliver_seconds
@@ -301,6 +336,7 @@ class Run:
     def _fail_attempt(self, error: BaseException, pause: float) -> bytes | None:
         if not self._worker or self._has_ended:
             return None
+        self._end_streams()
         lease = {"leaseSeconds": self._worker._lease}
         return self._report("Retrying", self._failure(error) | _waiting_for(pause) | lease)
 
@@ -334,8 +370,37 @@ class Run:
             self.log(traceback_of(error), "error", target="traceback")
         return failure_fields(error, self._metadata_id)
 
+    def _flush_streams(self) -> None:
+        if self._streams and self._is_in_own_process():
+            self._streams.flush()
+
+    async def _flush_streams_async(self) -> None:
+        if self._streams and self._is_in_own_process():
+            await self._streams.flush_async()
+
+    def _end_streams(self, seconds: float | None = None) -> None:
+        if self._streams and self._worker and self._is_in_own_process():
+            streams, self._streams = self._streams, None
+            streams.end(self._worker._drain_timeout if seconds is None else seconds)
+
+    async def _end_streams_async(self) -> None:
+        if self._streams:
+            import asyncio
+
+            await asyncio.to_thread(self._end_streams)
+
+    def _finish(self, error: BaseException | None) -> None:
+        try:
+            if _is_success(error):
+                self._flush_streams()
+        except BaseException as late:
+            error = late
+            raise
+        finally:
+            self._hooks.call(self._end_after(error))
+
     def _end_after(self, error: BaseException | None) -> bytes | None:
-        if error is not None and not (isinstance(error, SystemExit) and error.code in (0, None)):
+        if error is not None and not _is_success(error):
             return self._end_badly(error)
         output = self._worker._rules.apply(self.train, self.output) if self._worker else None
         return self._end("Completed", {}, output)
@@ -350,6 +415,7 @@ class Run:
     ) -> bytes | None:
         if not (self._worker and self._link and self._is_in_own_process()):
             return None
+        self._end_streams()
         with self._link.lock:
             if self._has_ended:
                 return None
@@ -361,6 +427,7 @@ class Run:
     def _let_go(self) -> None:
         """Stops speaking for the run."""
         self._has_ended = True
+        self._end_streams(0)
         if self._link:
             self._link.release_lease(self._lease)
         if self._leave_parent:
@@ -381,6 +448,10 @@ def _waiting_for(seconds: float | None) -> dict[str, object]:
 
 def _pauses(retries: int, first: float) -> Iterator[float]:
     return (first * 2 ** min(retried, 6) for retried in range(retries))
+
+
+def _is_success(error: BaseException | None) -> bool:
+    return error is None or (isinstance(error, SystemExit) and error.code in (0, None))
 
 
 def _is_task_cancellation(error: BaseException | None) -> bool:

@@ -60,6 +60,16 @@ class Sender:
             in_flight = [message.run for message in self._batch if message.rank == OUTCOME]
             return in_flight + self._queue.ended_runs()
 
+    def wait_until_sent(self, serial: int, timeout: float) -> bool:
+        """Whether every message before this serial has left the queue, within the time."""
+
+        def are_sent() -> bool:
+            is_in_flight = self._batch and self._batch[0].serial < serial
+            return not (is_in_flight or self._queue.holds_any_before(serial))
+
+        with self.lock:
+            return self._settled.wait_for(are_sent, timeout)
+
     def drain(self, timeout: float) -> ShutdownReport:
         began = time.monotonic()
         with self.lock:

@@ -4,12 +4,12 @@ import http.client
 import json
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from typing import Generic, Self, TypeVar
+from collections.abc import Iterator
+from typing import Generic, Protocol, Self, TypeVar
 
-from ._errors import HubRefused, HubUnreachable, TracksideError, log
+from ._errors import HubUnreachable, TracksideError, log
 from ._events import Event, Json, Notice
-from ._http import Connection, Hub, pause_after
+from ._http import Connection, Hub, pause_after, will_pass
 from ._query import EventFilter, query_string
 
 T = TypeVar("T", covariant=True)
@@ -78,7 +78,7 @@ class Feed:
                 self.connect()
                 return not self._closed.is_set()
             except TracksideError as cause:
-                if isinstance(cause, HubRefused) and cause.status < 500 and cause.status != 429:
+                if not will_pass(cause):
                     raise
                 if not failures:
                     log.warning("a subscription is reconnecting: %s", cause)
@@ -100,14 +100,18 @@ def to_the_outcome(frames: Iterator[Event | Notice]) -> Iterator[Event]:
             return
 
 
+class Source(Protocol):
+    def interrupt(self) -> None: ...
+
+    def disconnect(self) -> None: ...
+
+
 class Subscription(Generic[T]):
     """An iterator that is subscribed from the moment it is made. Use it in `with`, or close it."""
 
-    def __init__(
-        self, feed: Feed, select: Callable[[Iterator[Event | Notice]], Iterator[T]]
-    ) -> None:
+    def __init__(self, feed: Source, items: Iterator[T]) -> None:
         self._feed = feed
-        self._items = select(feed.frames())
+        self._items = items
         self._reading = threading.Lock()
         self._is_closed = False
 

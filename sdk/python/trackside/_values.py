@@ -9,6 +9,7 @@ import json
 import math
 import numbers
 import os
+import sys
 import uuid
 from collections import deque
 from collections.abc import Iterable, Mapping, Set, ValuesView
@@ -45,6 +46,10 @@ class OutputRules:
         except Exception:
             return to_json(_unserializable(type(value).__name__))
         return to_json({"_truncated": True, "_maxBytes": self._max_bytes})
+
+    def encode(self, value: object) -> bytes:
+        """A stream's value, which is redacted and never cut short."""
+        return to_json(_Walk(self._redacted, sys.maxsize - 1).plain(value))
 
 
 class _TooLarge(Exception):

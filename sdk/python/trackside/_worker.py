@@ -5,18 +5,19 @@ import os
 import socket
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Self, TypedDict, Unpack
+from typing import Self, TypedDict, Unpack, cast
 
 from ._errors import log
 from ._hooks import Hook, HookRunner
 from ._http import Hub, Token
-from ._limits import checked_name, checked_seconds, label
+from ._limits import checked_seconds, label
 from ._link import Link
+from ._manifest import Manifest, manifest_line
 from ._queue import LIFECYCLE, Message, ShedQueue
 from ._run import Run, RunOptions
 from ._sender import ShutdownReport
 from ._standby import Standby
-from ._values import OutputRules, to_json
+from ._values import OutputRules
 
 _open_workers: set["Worker"] = set()
 
@@ -27,6 +28,10 @@ class WorkerOptions(TypedDict, total=False):
     queue_events: int
     queue_bytes: int
     drain_timeout: float
+    stream_bytes: int
+    """How much a stream holds that the hub has yet to acknowledge: 1 MiB."""
+    stream_timeout: float
+    """How many seconds a stream goes on trying a hub that is down: 60."""
     hooks: Iterable[Hook]
     train_hooks: Mapping[str, Iterable[Hook]]
     redact: Iterable[str]
@@ -53,6 +58,9 @@ class Worker:
         self._capacity = options.get("queue_events", 8192), options.get("queue_bytes", 16 << 20)
         if min(self._capacity) < 1:
             raise ValueError("queue_events and queue_bytes must be at least 1")
+        self._stream_bytes = options.get("stream_bytes", 1 << 20)
+        self._stream_timeout = checked_seconds("stream_timeout", options.get("stream_timeout", 60))
+        self._manifests: dict[str, Manifest] = {}
         self._rules = OutputRules(
             _names(options.get("redact", ())),
             _names(options.get("exclude_output", ())),
@@ -82,24 +90,11 @@ class Worker:
         """Prepares a run. Raises `ValueError` for an id, a train or a tag that no hub takes."""
         return Run(self, train, **options)
 
-    def declare(
-        self,
-        train: str,
-        *,
-        description: str | None = None,
-        schedule: str | None = None,
-        max_retries: int | None = None,
-        timeout_seconds: float | None = None,
-    ) -> None:
-        """Sends a train's manifest, which operators see."""
-        manifest = {
-            "description": description,
-            "schedule": schedule,
-            "maxRetries": max_retries,
-            "timeoutSeconds": timeout_seconds,
-        }
-        name = checked_name("the train's name", train)
-        line = to_json({"eventType": "Manifest", "trainName": name, "manifest": manifest})
+    def declare(self, train: str, **manifest: Unpack[Manifest]) -> None:
+        """Sends a train's manifest, which replaces any other. Alerts go by it."""
+        line = manifest_line(train, manifest)
+        given = {name: value for name, value in manifest.items() if value is not None}
+        self._manifests[train] = cast(Manifest, given)
         with self._link.lock:
             self._link.send(Message(self._link.next_serial(), LIFECYCLE, "", line))
 

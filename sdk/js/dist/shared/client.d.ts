@@ -62,6 +62,24 @@ interface Handlers {
 
 type Status = 'idle' | 'connecting' | 'connected' | 'reconnecting';
 
+/** `Finished` if its writer closed it, and otherwise how its run ended. The first two are whole. */
+type StreamEnding = 'Finished' | 'Completed' | 'Failed' | 'Cancelled' | 'Lost';
+/** The next part of a stream. */
+interface Chunk {
+    bytes: Uint8Array;
+    /** `bytes` as UTF-8. A character that two chunks share comes with the second. */
+    text: string;
+    /** In a JSON stream, its values. */
+    items: unknown[];
+    /** A later attempt has begun again, so drop the chunks before this one. */
+    startsOver: boolean;
+}
+/** A stream that ended before it was whole. Its `code` is `stream_broken`. */
+declare class BrokenStreamError extends TracksideError {
+    readonly ending: StreamEnding;
+    constructor(name: string, ending: StreamEnding);
+}
+
 interface WatchOptions extends Omit<Handlers, 'onError'> {
     signal?: AbortSignal;
     live?: boolean;
@@ -123,9 +141,14 @@ declare class Trackside extends Emitter {
     }): Promise<boolean>;
     /** A file that the run attached, by its path in its repository. */
     fetchFile(run: string, path: string, { signal }?: RequestOptions): Promise<Response>;
-    /** Ends every subscription with the error `closed`, and closes the socket. */
+    /**
+     * A run's stream from its start, as it is written. It waits for the stream to exist, and through any
+     * outage. The loop ends if the stream is whole, and otherwise throws `BrokenStreamError`.
+     */
+    readStream(run: string, name: string, { signal }?: RequestOptions): AsyncGenerator<Chunk>;
+    /** Ends every subscription and stream with the error `closed`, and closes the socket. */
     close(): void;
 }
 
-export { Trackside, TracksideError };
-export type { Filter, Handlers, Options, Query, RequestOptions, RunsQuery, Status, Subscription, WatchOptions };
+export { BrokenStreamError, Trackside, TracksideError };
+export type { Chunk, Filter, Handlers, Options, Query, RequestOptions, RunsQuery, Status, StreamEnding, Subscription, WatchOptions };

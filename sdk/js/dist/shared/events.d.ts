@@ -4,7 +4,8 @@ type Phase = 'Queued' | 'Running' | 'Waiting' | 'Retrying' | 'Ended';
 type OutcomeType = 'Completed' | 'Failed' | 'Cancelled';
 type JunctionType = `Junction${'Started' | OutcomeType}`;
 type RunEventType = 'Queued' | 'Started' | 'Progress' | 'Waiting' | 'Resumed' | 'Retrying' | OutcomeType | JunctionType;
-type EventType = RunEventType | `Artifact${'Created' | 'Updated' | 'PropertiesChanged' | 'Deleted'}` | `Repository${'Created' | 'Updated' | 'Deleted'}`;
+type AlertType = 'AlertRaised' | 'AlertResolved';
+type EventType = RunEventType | AlertType | `Artifact${'Created' | 'Updated' | 'PropertiesChanged' | 'Deleted'}` | `Repository${'Created' | 'Updated' | 'Deleted'}`;
 /** One step of a run. */
 interface Junction {
     name: string;
@@ -31,12 +32,25 @@ interface Failure {
     /** The hub inferred this, and the truth may follow. */
     presumed?: boolean;
 }
+/** One incident of a train, however many runs it has. */
+interface Alert extends Omit<Failure, 'presumed'> {
+    id: string;
+    kind: 'Missed' | 'Overdue' | 'Failing';
+    since: string;
+    summary: string;
+    /** Of runs, or of missed times. */
+    count: number;
+    /** The latest 20. */
+    runs: string[];
+    /** The values of each tag that are affected. */
+    tags: Record<string, string[]>;
+}
 /** Every field that an event may have. {@link TracksideEvent} says which each type is sure of. */
 interface EventFields extends Failure {
     eventId: string;
     eventType: EventType;
     timestamp: string;
-    /** The run. Artifact and repository events have none. */
+    /** The run. Alert, artifact and repository events have none. */
     externalId?: string;
     trainName?: string;
     /** How the run stands after this event. */
@@ -56,6 +70,7 @@ interface EventFields extends Failure {
     tags?: Record<string, string>;
     progress?: Progress;
     junction?: Junction;
+    alert?: Alert;
     /** As `JSON.parse` reads it, which rounds large numbers. */
     output?: unknown;
     /** The output's JSON text, exactly as it was sent. */
@@ -84,8 +99,10 @@ type With<Type extends EventType, Sure extends keyof EventFields> = Type extends
 type OfRun = 'externalId' | 'trainName' | 'trainState' | 'attempt';
 type Outcome = With<OutcomeType, OfRun>;
 type RunEvent = With<'Progress', OfRun | 'progress'> | With<JunctionType, OfRun | 'junction'> | With<Exclude<RunEventType, 'Progress' | JunctionType>, OfRun>;
+/** It needs `operate`, and a subscription that names its type. */
+type AlertEvent = With<AlertType, 'trainName' | 'alert'>;
 /** A test of `eventType` narrows it. */
-type TracksideEvent = RunEvent | With<Exclude<EventType, RunEventType>, 'repo'>;
+type TracksideEvent = RunEvent | AlertEvent | With<Exclude<EventType, RunEventType | AlertType>, 'repo'>;
 interface Notice {
     /** `subscribed` comes after each reconnection too. */
     type: 'subscribed' | 'gap' | 'reset';
@@ -136,4 +153,4 @@ interface RunDetails extends RunRecord {
     }>;
 }
 
-export type { EventFields, EventType, Failure, Junction, JunctionType, Notice, Outcome, OutcomeType, Phase, Progress, RunDetails, RunEvent, RunEventType, RunRecord, TracksideEvent, TrainState };
+export type { Alert, AlertEvent, AlertType, EventFields, EventType, Failure, Junction, JunctionType, Notice, Outcome, OutcomeType, Phase, Progress, RunDetails, RunEvent, RunEventType, RunRecord, TracksideEvent, TrainState };

@@ -36,7 +36,9 @@ const CODES = {
     401: 'unauthorized',
     403: 'forbidden',
     404: 'not_found',
+    408: 'unavailable',
     409: 'conflict',
+    410: 'gone',
     413: 'too_large',
     414: 'too_large',
     429: 'too_many_requests',
@@ -60,6 +62,101 @@ function unreachable(hub, cause) {
 /** Whether the same request may succeed later. */
 function willPass(error) {
     return error instanceof TracksideError && ['unreachable', 'unavailable', 'too_many_requests'].includes(error.code);
+}
+
+// Where the hub is, and the addresses below it.
+const LOCAL_HUB = 'http://127.0.0.1:7400';
+const runtime = globalThis;
+let servingHub;
+/** An environment variable, where there are any. */
+function environment(name) {
+    return runtime.process?.env?.[name] || undefined;
+}
+/** The hub's address with no slash at its end, or nothing if there is no way to tell. */
+function hubAddress(given) {
+    const onServer = runtime.process?.versions?.node ? (environment('TRACKSIDE_HUB') ?? LOCAL_HUB) : undefined;
+    const text = given?.toString() ?? servingHub ?? onServer;
+    if (text === undefined)
+        return undefined;
+    const page = runtime.location?.href.startsWith('http') ? runtime.location.href : undefined;
+    // A page's own path means nothing while a server renders the page.
+    if (text.startsWith('/') && !page)
+        return undefined;
+    const url = parse(text, page);
+    if (!url || !/^(http|ws)s?:$/.test(url.protocol)) {
+        throw new TypeError("The hub's address, `url` or TRACKSIDE_HUB, must begin with http:// or https://.");
+    }
+    return url.origin.replace(/^ws/, 'http') + url.pathname.replace(/\/$/, '');
+}
+function parse(text, base) {
+    try {
+        return new URL(text, base);
+    }
+    catch {
+        return undefined;
+    }
+}
+function noHub() {
+    const advice = 'give its full address as `url`, or as the `hub` attribute of <trackside-run>';
+    return new TracksideError('no_hub', `No hub is named: ${advice}.`);
+}
+/** One part of an address's path. */
+function segment(text) {
+    // Even when escaped, these would be resolved away, and the request would go elsewhere.
+    if (typeof text !== 'string' || ['', '.', '..'].includes(text)) {
+        throw new TypeError(`${JSON.stringify(text)} cannot be an id, or a part of a file's path or a stream's name.`);
+    }
+    return encodeURIComponent(text);
+}
+/** Browsers and proxies rewrite slashes and dots in a path, so an id that has them goes in the query. */
+function runPath(run, rest = '', query = '') {
+    const isFragile = /[/\\]|^\.+$/.test(run);
+    const search = [isFragile && `id=${encodeURIComponent(run)}`, query].filter(Boolean).join('&');
+    return `runs/${isFragile ? '-' : segment(run)}${rest}${search && `?${search}`}`;
+}
+function filePath(path) {
+    return path.split('/').map(segment).join('/');
+}
+function streamPath(run, name, query) {
+    if (typeof name !== 'string')
+        throw new TypeError("A stream's name must be a text.");
+    return runPath(run, `/streams/${filePath(name)}`, query);
+}
+function bearer(token) {
+    return token ? { authorization: `Bearer ${token}` } : {};
+}
+
+/** Whether a stream of this type holds values, and not bytes. */
+function isJson(contentType) {
+    return /^\s*application\/json\s*(;|$)/i.test(contentType);
+}
+
+/** Splits Server-Sent Events, however the bytes are cut. */
+class EventStreamParser {
+    #decoder = new TextDecoder();
+    #unfinishedLine = '';
+    #name = '';
+    #data = [];
+    /** The messages that these bytes complete. */
+    push(bytes) {
+        const messages = [];
+        const pieces = this.#decoder.decode(bytes, { stream: true }).split('\n');
+        pieces[0] = this.#unfinishedLine + pieces[0];
+        this.#unfinishedLine = pieces.pop() ?? '';
+        for (const piece of pieces) {
+            const line = piece.endsWith('\r') ? piece.slice(0, -1) : piece;
+            if (line.startsWith('data:'))
+                this.#data.push(line.slice(line[5] === ' ' ? 6 : 5));
+            if (line.startsWith('event:'))
+                this.#name = line.slice(6).trim();
+            if (line !== '')
+                continue;
+            if (this.#data.length > 0)
+                messages.push({ name: this.#name, data: this.#data.splice(0).join('\n') });
+            this.#name = '';
+        }
+        return messages;
+    }
 }
 
 const FILTER_KEYS = ['run', 'train', 'tag', 'output'];
@@ -102,6 +199,168 @@ function phaseOf({ trainState, phase }) {
     if (trainState === 'Pending')
         return phase ?? 'Queued';
     return trainState === 'InProgress' ? (phase ?? 'Running') : 'Ended';
+}
+
+// Following a run's stream, over as many connections as it takes.
+/** A stream that ended before it was whole. Its `code` is `stream_broken`. */
+class BrokenStreamError extends TracksideError {
+    ending;
+    constructor(name, ending) {
+        super('stream_broken', `The stream ${name} broke off: ${ending}.`);
+        this.ending = ending;
+    }
+}
+const isWhole = (ending) => ending === 'Finished' || ending === 'Completed';
+const START = '-1';
+const SILENCE_MS = 45_000;
+const LONGEST_PAUSE_MS = 5000;
+const LONGEST_PAUSE_FOR_STREAM_MS = 1000;
+/** Gives the latest attempt's bytes, once each. */
+class StreamReader {
+    #source;
+    #run;
+    #name;
+    #offset = START;
+    #attemptOffset;
+    #isJson;
+    #decoder = newDecoder();
+    #hasGiven = false;
+    #failures = 0;
+    constructor(source, run, name) {
+        this.#source = source;
+        this.#run = run;
+        this.#name = name;
+    }
+    /** Up to the stream's end. Called again, it goes on from there, and finds a stream that replaced it. */
+    async *read(own) {
+        const { closed } = this.#source;
+        const signal = AbortSignal.any(own ? [own, closed] : [closed]);
+        let ended;
+        for (let absences = 0;;) {
+            signal.throwIfAborted();
+            const stop = new AbortController();
+            const abort = () => stop.abort();
+            signal.addEventListener('abort', abort);
+            try {
+                if (yield* this.#connect(stop))
+                    return;
+            }
+            catch (error) {
+                signal.throwIfAborted();
+                const code = error instanceof TracksideError ? error.code : undefined;
+                if (code === 'gone' && this.#offset !== START) {
+                    this.#isJson = undefined;
+                    yield* this.#startOver(undefined);
+                }
+                else if (code === 'not_found' && this.#offset === START) {
+                    // The run may have made the stream just before its end, so it is asked for once more.
+                    if (ended?.trainState === 'Completed')
+                        throw error;
+                    if (ended) {
+                        yield { type: 'end', ending: ended.trainState === 'Cancelled' ? 'Cancelled' : 'Failed' };
+                        return;
+                    }
+                    yield { type: 'connection' };
+                    const run = await this.#source.getRun(this.#run, { signal: stop.signal }).catch(() => undefined);
+                    if (run?.phase === 'Ended')
+                        ended = run;
+                    else
+                        await sleep(pauseAfter(absences++, LONGEST_PAUSE_FOR_STREAM_MS), signal);
+                }
+                else if (error instanceof TracksideError && willPass(error)) {
+                    yield { type: 'connection', problem: error };
+                    await sleep(pauseAfter(this.#failures++, LONGEST_PAUSE_MS), signal);
+                }
+                else {
+                    throw error;
+                }
+            }
+            finally {
+                signal.removeEventListener('abort', abort);
+                abort();
+            }
+        }
+    }
+    /** One connection. Gives whether the stream has ended. */
+    async *#connect(stop) {
+        const patiently = async (pending) => {
+            const timer = setTimeout(() => stop.abort(), SILENCE_MS);
+            try {
+                return await pending;
+            }
+            catch (cause) {
+                throw cause instanceof TracksideError ? cause : lostConnection(cause);
+            }
+            finally {
+                clearTimeout(timer);
+            }
+        };
+        const ask = (method, query) => patiently(this.#source.request(method, streamPath(this.#run, this.#name, query), stop.signal));
+        this.#isJson ??= isJson((await ask('HEAD')).headers.get('content-type') ?? '');
+        // As plain text, an event cannot hold a carriage return.
+        const { body, headers } = await ask('GET', `encoding=base64&live=sse&offset=${encodeURIComponent(this.#offset)}`);
+        if (!body)
+            throw lostConnection();
+        const decode = headers.get('stream-sse-data-encoding') === 'base64' ? fromBase64 : fromText;
+        const [reader, parser, first] = [body.getReader(), new EventStreamParser(), this.#offset];
+        yield { type: 'connection' };
+        // Data counts only with the control event after it, which says where to go on from.
+        const held = [];
+        for (let next = await patiently(reader.read()); !next.done; next = await patiently(reader.read())) {
+            for (const { name, data } of parser.push(next.value)) {
+                if (name === 'data')
+                    held.push(decode(data));
+                if (name !== 'control')
+                    continue;
+                const { streamNextOffset, streamClosed, ending = 'Finished', attemptOffset } = JSON.parse(data);
+                this.#failures = 0;
+                if (attemptOffset !== undefined && attemptOffset !== this.#attemptOffset) {
+                    yield* this.#startOver(attemptOffset);
+                    return false;
+                }
+                this.#offset = streamNextOffset;
+                for (const bytes of held.splice(0))
+                    yield* this.#give(bytes, true);
+                if (!streamClosed)
+                    continue;
+                yield* this.#give(new Uint8Array(), false);
+                yield { type: 'end', ending };
+                return true;
+            }
+        }
+        // A hub ends a connection now and then. One that ends at once must not be hammered.
+        if (this.#offset === first)
+            await sleep(pauseAfter(this.#failures++, LONGEST_PAUSE_MS), stop.signal);
+        return false;
+    }
+    *#give(bytes, hasMore) {
+        const text = this.#decoder.decode(bytes, { stream: hasMore });
+        const items = this.#isJson && text ? JSON.parse(text) : [];
+        if (this.#isJson ? items.length === 0 : bytes.length === 0 && !text)
+            return;
+        this.#hasGiven = true;
+        yield { type: 'chunk', bytes, text, items, startsOver: false };
+    }
+    *#startOver(attemptOffset) {
+        [this.#offset, this.#attemptOffset, this.#decoder] = [attemptOffset ?? START, attemptOffset, newDecoder()];
+        if (this.#hasGiven)
+            yield { type: 'chunk', bytes: new Uint8Array(), text: '', items: [], startsOver: true };
+        this.#hasGiven = false;
+    }
+}
+async function* chunksOf(reader, name, signal) {
+    for await (const { type, ...news } of reader.read(signal)) {
+        if (type === 'chunk')
+            yield news;
+        if ('ending' in news && !isWhole(news.ending))
+            throw new BrokenStreamError(name, news.ending);
+    }
+}
+const newDecoder = () => new TextDecoder('utf-8', { ignoreBOM: true });
+const fromText = (data) => new TextEncoder().encode(data);
+const fromBase64 = (data) => Uint8Array.from(atob(data), (byte) => byte.charCodeAt(0));
+function lostConnection(cause) {
+    return new TracksideError('unreachable', 'The connection to the hub was lost.', { cause });
 }
 
 /** Subscribes, and tells how the subscription fares. Returns the function that ends it. */
@@ -244,4 +503,4 @@ async function recordedSteps(hub, id, attempt) {
     return [];
 }
 
-export { FILTER_KEYS, LONGEST_TIMER_MS, QUERY_KEYS, RUNS_KEYS, TracksideError, advance, asTracksideError, checkedCopy, follow, followRun, isOutcome, isOutdated, pauseAfter, phaseOf, queryString, refusalOf, sleep, unreachable, viewOf, willPass };
+export { BrokenStreamError, EventStreamParser, FILTER_KEYS, LONGEST_TIMER_MS, QUERY_KEYS, RUNS_KEYS, StreamReader, TracksideError, advance, asTracksideError, bearer, checkedCopy, chunksOf, environment, filePath, follow, followRun, hubAddress, isJson, isOutcome, isOutdated, isWhole, noHub, pauseAfter, phaseOf, queryString, refusalOf, runPath, segment, sleep, streamPath, unreachable, viewOf, willPass };

@@ -1,71 +1,14 @@
 // Made from sdk/js/src by `npm run build`. Do not edit.
-import { TracksideError, refusalOf, unreachable, LONGEST_TIMER_MS, pauseAfter, sleep, willPass, queryString, checkedCopy, isOutdated, phaseOf, QUERY_KEYS, isOutcome, RUNS_KEYS, followRun } from './follow-run.js';
-
-// Where the hub is, and the addresses below it.
-const LOCAL_HUB = 'http://127.0.0.1:7400';
-const runtime = globalThis;
-let servingHub;
-/** An environment variable, where there are any. */
-function environment(name) {
-    return runtime.process?.env?.[name] || undefined;
-}
-/** The hub's address with no slash at its end, or nothing if there is no way to tell. */
-function hubAddress(given) {
-    const onServer = runtime.process?.versions?.node ? (environment('TRACKSIDE_HUB') ?? LOCAL_HUB) : undefined;
-    const text = given?.toString() ?? servingHub ?? onServer;
-    if (text === undefined)
-        return undefined;
-    const page = runtime.location?.href.startsWith('http') ? runtime.location.href : undefined;
-    // A page's own path means nothing while a server renders the page.
-    if (text.startsWith('/') && !page)
-        return undefined;
-    const url = parse(text, page);
-    if (!url || !/^(http|ws)s?:$/.test(url.protocol)) {
-        throw new TypeError("The hub's address, `url` or TRACKSIDE_HUB, must begin with http:// or https://.");
-    }
-    return url.origin.replace(/^ws/, 'http') + url.pathname.replace(/\/$/, '');
-}
-function parse(text, base) {
-    try {
-        return new URL(text, base);
-    }
-    catch {
-        return undefined;
-    }
-}
-function noHub() {
-    const advice = 'give its full address as `url`, or as the `hub` attribute of <trackside-run>';
-    return new TracksideError('no_hub', `No hub is named: ${advice}.`);
-}
-/** One part of an address's path. */
-function segment(text) {
-    // Even when escaped, these would be resolved away, and the request would go elsewhere.
-    if (typeof text !== 'string' || ['', '.', '..'].includes(text)) {
-        throw new TypeError(`${JSON.stringify(text)} cannot be an id, or a part of a file's path.`);
-    }
-    return encodeURIComponent(text);
-}
-/** Browsers and proxies rewrite slashes and dots in a path, so an id that has them goes in the query. */
-function runPath(run, rest = '', query = '') {
-    const isFragile = /[/\\]|^\.+$/.test(run);
-    const search = [isFragile && `id=${encodeURIComponent(run)}`, query].filter(Boolean).join('&');
-    return `runs/${isFragile ? '-' : segment(run)}${rest}${search && `?${search}`}`;
-}
-function filePath(path) {
-    return path.split('/').map(segment).join('/');
-}
-function bearer(token) {
-    return token ? { authorization: `Bearer ${token}` } : {};
-}
+import { bearer, refusalOf, unreachable, LONGEST_TIMER_MS, pauseAfter, sleep, segment, filePath, willPass, TracksideError, isJson, streamPath, queryString, EventStreamParser, checkedCopy, isOutdated, phaseOf, QUERY_KEYS, isOutcome, environment, hubAddress, noHub, runPath, chunksOf, StreamReader, RUNS_KEYS, followRun } from './follow-run.js';
 
 /** A hub that hangs for this long is given up on, and asked again. */
-const PATIENCE_MS$1 = 10_000;
+const PATIENCE_MS$2 = 10_000;
 const LONGEST_RETRY_AFTER_MS = 60_000;
 const FINAL_STATUSES = [400, 403, 413, 422];
 /** One `POST /v1/events`. It never throws. */
-async function post({ hub, token }, lines, patienceMs = PATIENCE_MS$1) {
+async function post({ hub, token }, lines, patienceMs = PATIENCE_MS$2) {
     const stop = new AbortController();
-    const timer = setTimeout(() => stop.abort(), Math.min(patienceMs, PATIENCE_MS$1));
+    const timer = setTimeout(() => stop.abort(), Math.min(patienceMs, PATIENCE_MS$2));
     try {
         const response = await fetch(`${hub}/v1/events`, {
             method: 'POST',
@@ -267,12 +210,12 @@ function first(entries) {
 }
 
 const BATCH_MESSAGES = 2000;
-const BATCH_BYTES = 2 << 20;
+const BATCH_BYTES$1 = 2 << 20;
 /** A hub records all that it acknowledges. In this pause, newer progress replaces what is queued. */
 const PAUSE_AFTER_PROGRESS_MS = 100;
 /** Lets a burst fill one request. */
-const PAUSE_BETWEEN_REQUESTS_MS = 5;
-const LONGEST_PAUSE_MS$2 = 2000;
+const PAUSE_BETWEEN_REQUESTS_MS$1 = 5;
+const LONGEST_PAUSE_MS$3 = 2000;
 const LONGEST_PAUSE_IN_FLUSH_MS = 250;
 const WARNING_INTERVAL_MS = 60_000;
 /** Sends messages to a hub in their order, each until the hub has answered for it. */
@@ -318,14 +261,14 @@ class Sender {
     async #sendAll() {
         this.#isSending = true;
         for (let failures = 0; this.#queue.size > 0 && !this.#isClosed;) {
-            const batch = this.#queue.peek(BATCH_MESSAGES, BATCH_BYTES);
+            const batch = this.#queue.peek(BATCH_MESSAGES, BATCH_BYTES$1);
             const setback = await this.#deliver(batch);
             // Before the flush ends, after which an exiting program reads no more warnings.
             if (setback)
                 this.#warn('later', `Events are kept until they can be sent. ${setback.reason}`);
             this.#endFlushes(({ through, isExit }) => this.#queue.oldest > through || (isExit && !this.#hasReachedHub));
             if (setback) {
-                const longest = this.#flushes.size > 0 ? LONGEST_PAUSE_IN_FLUSH_MS : LONGEST_PAUSE_MS$2;
+                const longest = this.#flushes.size > 0 ? LONGEST_PAUSE_IN_FLUSH_MS : LONGEST_PAUSE_MS$3;
                 const ownPause = this.#pause(pauseAfter(failures++, longest));
                 await Promise.all([ownPause, sleep(setback.pauseMs)]);
             }
@@ -333,7 +276,7 @@ class Sender {
                 failures = 0;
                 if (this.#flushes.size > 0 || this.#queue.size >= BATCH_MESSAGES)
                     continue;
-                await this.#pause(batch.some(({ key }) => key) ? PAUSE_AFTER_PROGRESS_MS : PAUSE_BETWEEN_REQUESTS_MS);
+                await this.#pause(batch.some(({ key }) => key) ? PAUSE_AFTER_PROGRESS_MS : PAUSE_BETWEEN_REQUESTS_MS$1);
             }
         }
         this.#isSending = false;
@@ -387,7 +330,8 @@ class Sender {
         for (const flush of [...this.#flushes].filter(isDone)) {
             this.#flushes.delete(flush);
             flush.timers.forEach((timer) => clearTimeout(timer));
-            this.#tell({ type: 'flushed', id: flush.id, backlog: { unsent: this.#queue.size, shed: this.#queue.shed } });
+            const backlog = { unsent: this.#queue.size, shed: this.#queue.shed };
+            this.#tell({ type: 'flushed', id: flush.id, backlog, isComplete: this.#queue.oldest > flush.through });
         }
     }
     #cancel(runs) {
@@ -419,14 +363,14 @@ const platform = {
 
 /** The pauses between them add up to about 10 s, which outlasts a hub's restart. */
 const MOST_TRIES = 8;
-const LONGEST_PAUSE_MS$1 = 4000;
-const PATIENCE_MS = 30_000;
+const LONGEST_PAUSE_MS$2 = 4000;
+const PATIENCE_MS$1 = 30_000;
 const SLOWEST_BYTES_PER_MS = 256;
 async function upload({ hub, token }, { run, source, repo, path, signal }) {
     const url = `${hub}/artifactory/${segment(repo)}/${filePath(path)};trackside.run=${encodeURIComponent(run)}`;
     const content = typeof source === 'string' ? await platform.openFile(source) : source;
     const body = content instanceof Uint8Array ? new Blob([content]) : content;
-    const patienceMs = Math.min(Math.ceil(PATIENCE_MS + body.size / SLOWEST_BYTES_PER_MS), LONGEST_TIMER_MS);
+    const patienceMs = Math.min(Math.ceil(PATIENCE_MS$1 + body.size / SLOWEST_BYTES_PER_MS), LONGEST_TIMER_MS);
     for (let tries = 1;; tries++) {
         const limit = AbortSignal.any([signal, AbortSignal.timeout(patienceMs)]);
         const request = fetch(url, { method: 'PUT', headers: bearer(token), body, redirect: 'error', signal: limit });
@@ -436,7 +380,7 @@ async function upload({ hub, token }, { run, source, repo, path, signal }) {
         signal.throwIfAborted();
         if (!willPass(error) || tries === MOST_TRIES)
             throw error;
-        await sleep(pauseAfter(tries, LONGEST_PAUSE_MS$1), signal);
+        await sleep(pauseAfter(tries, LONGEST_PAUSE_MS$2), signal);
     }
 }
 
@@ -527,47 +471,7 @@ function accountOf({ message, stack }) {
     return stack.includes(message) ? stack : `${message}\n${stack}`;
 }
 
-function settingsFrom(options) {
-    const { url, token = environment('TRACKSIDE_TOKEN'), leaseSeconds = 15, queueEvents = 8192, queueBytes = 16 << 20, drainSeconds = 5, redact = [], excludeOutput = [], maxOutputBytes = 1 << 20, unlisted = [], hooks = [], manifests = [], executor = platform.programName, hostEnvironment, onWarning = (text) => console.warn(`Trackside: ${text}`), ...unknown } = options;
-    refuseUnknown(unknown);
-    for (const [name, value] of Object.entries({ leaseSeconds, queueEvents, queueBytes, maxOutputBytes })) {
-        if (!Number.isFinite(value) || value <= 0)
-            throw new TypeError(`\`${name}\` must be a number above 0.`);
-    }
-    checkSeconds('drainSeconds', drainSeconds);
-    for (const [name, value] of Object.entries({ redact, excludeOutput, unlisted, hooks, manifests })) {
-        if (!Array.isArray(value))
-            throw new TypeError(`\`${name}\` must be a list.`);
-    }
-    // Left to fetch, the mistake would be quoted in a warning, with the token.
-    if (token !== undefined && (typeof token !== 'string' || !/^[ -~]*$/.test(token.trim()))) {
-        throw new TypeError('`token` must be a text of plain characters on one line.');
-    }
-    for (const { trainName } of manifests)
-        checkedName("A manifest's trainName", trainName);
-    const hub = hubAddress(url);
-    if (!hub)
-        throw noHub();
-    const named = (name) => (name ? usableName(name) : undefined);
-    return {
-        sender: { hub, token: token?.trim(), leaseSeconds, queueEvents, queueBytes },
-        drainMs: drainSeconds * 1000,
-        rules: { redacted: new Set(redact.map((field) => field.toLowerCase())), maxBytes: maxOutputBytes },
-        excluded: new Set(excludeOutput),
-        unlisted: new Set(unlisted),
-        hooks: [...hooks],
-        manifests: [...manifests],
-        host: { executor: named(executor), hostName: named(platform.hostName), hostEnvironment: named(hostEnvironment) },
-        warn(text) {
-            try {
-                onWarning(text);
-            }
-            catch {
-                // There is nobody left to tell.
-            }
-        },
-    };
-}
+// Checks of what a caller passes.
 /** A misspelt `redact` or `tags` would otherwise go unnoticed. */
 function refuseUnknown(options) {
     for (const name in options)
@@ -579,7 +483,62 @@ function checkSeconds(name, value) {
     }
 }
 
-// Any value as JSON that a hub takes. Nothing here throws.
+// The requests that write one stream, as an idempotent producer of Durable Streams.
+const PATIENCE_MS = 10_000;
+const EPOCHS_IN_AN_ATTEMPT = 2 ** 42;
+const MOST_ATTEMPTS = 2047;
+let latestMs = 0;
+/**
+ * Higher for each later writer, which shuts the earlier ones out. The attempt alone will not do: a
+ * job that goes on after a wait has the same number, and a hub would drop its chunks as repeats.
+ */
+function newEpoch(attempt) {
+    latestMs = Math.max(latestMs + 1, Date.now());
+    return Math.min(attempt, MOST_ATTEMPTS) * EPOCHS_IN_AN_ATTEMPT + latestMs;
+}
+/** A call that throws may be made again with the same bytes, and a hub takes them once. */
+class Producer {
+    #settings;
+    #setup;
+    #seq = 0;
+    constructor(settings, setup) {
+        this.#settings = settings;
+        this.#setup = setup;
+    }
+    create() {
+        return this.#request('PUT', {});
+    }
+    async append(body, closes) {
+        const numbers = { 'producer-epoch': `${this.#setup.epoch}`, 'producer-seq': `${this.#seq}` };
+        await this.#request('POST', { 'producer-id': 'run', ...numbers, ...(closes && { 'stream-closed': 'true' }) }, body);
+        this.#seq++;
+    }
+    async #request(method, own, body) {
+        const [{ hub, token }, { path, contentType, signal }] = [this.#settings, this.#setup];
+        const headers = { 'content-type': contentType, ...bearer(token), ...own };
+        // Not `AbortSignal.any`, which in Node 20 leaves something on a long-lived signal for each call.
+        const stop = new AbortController();
+        const abort = () => stop.abort();
+        const timer = setTimeout(abort, PATIENCE_MS);
+        signal.addEventListener('abort', abort);
+        try {
+            const request = { method, headers, body, redirect: 'error', signal: stop.signal };
+            const response = await fetch(`${hub}/v1/${path}`, request).catch((cause) => {
+                throw unreachable(hub, cause);
+            });
+            if (response.ok)
+                return await response.body?.cancel();
+            const refusal = await refusalOf(response);
+            throw response.headers.has('stream-closed') ? new TracksideError('shut_out', refusal.message) : refusal;
+        }
+        finally {
+            clearTimeout(timer);
+            signal.removeEventListener('abort', abort);
+        }
+    }
+}
+
+// Any value as JSON that a hub takes.
 const DEEPEST = 100;
 class TooLarge extends Error {
 }
@@ -591,7 +550,7 @@ function stringify(value) {
     const json = JSON.stringify(value);
     return json.includes('\\ud') ? json.replace(/\\\\|\\ud[89a-f]../g, (found) => (found[2] ? '\ufffd' : found)) : json;
 }
-/** An input or an output as JSON, or nothing for `null` and `undefined`. */
+/** An input or an output as JSON, or nothing for `null` and `undefined`. It never throws. */
 function toJson(value, rules) {
     try {
         const json = new Writer(rules).write(value);
@@ -605,6 +564,15 @@ function toJson(value, rules) {
         // The error's own text is left out, since it may quote a field that is to be redacted.
         const why = error instanceof TooDeep ? 'nested too deeply' : 'reading it threw an error';
         return stringify({ _unserializable: true, _error: why });
+    }
+}
+/** A stream's value, which is never replaced by a note. */
+function toWholeJson(value, redacted) {
+    try {
+        return new Writer({ redacted, maxBytes: Infinity }).write(value) ?? 'null';
+    }
+    catch (error) {
+        throw error instanceof TooDeep ? new TypeError('The value is nested too deeply.') : error;
     }
 }
 class Writer {
@@ -681,6 +649,296 @@ class Writer {
     }
 }
 
+// What has been written to a stream and not yet acknowledged.
+// - Nothing is dropped or reordered.
+// - One request is on its way at a time, and what is written meanwhile joins the next.
+// - The first failure is final, since a stream cannot go on after a hole.
+const BATCH_BYTES = 256 << 10;
+/** Lets a burst of small writes share a request. */
+const PAUSE_BETWEEN_REQUESTS_MS = 10;
+const LONGEST_PAUSE_MS$1 = 1000;
+/** In buffers. A job that does not await its writes must not fill the memory. */
+const MOST_OVERFLOW = 16;
+const [OPENING, COMMA, CLOSING] = [0x5b, 0x2c, 0x5d];
+class StreamBuffer {
+    /** The hub has closed the stream, so its readers know how it ended. */
+    isShutOut = false;
+    #name;
+    #outlet;
+    #isJson;
+    #producer;
+    #stop = new AbortController();
+    #waiters = new Set();
+    #pieces = [];
+    #written = 0;
+    #acknowledged = 0;
+    /** The bytes of the writes that wait for room. */
+    #overflow = 0;
+    #state = 'new';
+    #isClosing = false;
+    #isSending = false;
+    #failure;
+    constructor(outlet, name, setup) {
+        this.#name = name;
+        this.#outlet = outlet;
+        this.#isJson = isJson(setup.contentType);
+        this.#producer = new Producer(outlet.settings.sender, { ...setup, signal: this.#stop.signal });
+        void this.#sendAll();
+    }
+    /** An empty buffer takes any size. */
+    hasRoomFor(bytes) {
+        this.#checkOpen();
+        const held = this.#written - this.#acknowledged;
+        return held === 0 || held + bytes <= this.#outlet.settings.streamBytes;
+    }
+    /** Takes the bytes at once, which keeps writes in order. Gives a promise if they are past the limit. */
+    add(bytes) {
+        const hasRoom = this.hasRoomFor(bytes.length);
+        if (bytes.length === 0)
+            return undefined;
+        if (this.#overflow > MOST_OVERFLOW * this.#outlet.settings.streamBytes) {
+            this.giveUp('Too many writes are waiting for room: await each.');
+            this.#checkOpen();
+        }
+        for (const piece of this.#isJson ? [bytes] : cut(bytes))
+            this.#pieces.push(piece);
+        const [before, after] = [this.#written, (this.#written += bytes.length)];
+        void this.#sendAll();
+        const needed = Math.min(before, after - this.#outlet.settings.streamBytes);
+        if (hasRoom)
+            return undefined;
+        this.#overflow += bytes.length;
+        return this.#until(() => this.#acknowledged >= needed).finally(() => (this.#overflow -= bytes.length));
+    }
+    /** Resolves once the hub has all that was written before now. */
+    flush() {
+        const written = this.#written;
+        if (this.#isClosing)
+            return this.#until(() => this.#state === 'closed');
+        return this.#until(() => this.#state !== 'new' && this.#acknowledged >= written);
+    }
+    close() {
+        this.#isClosing = true;
+        void this.#sendAll();
+        return this.flush();
+    }
+    giveUp(why, cause) {
+        const message = `The stream ${this.#name} cannot be written. ${why}`;
+        this.#failure ??= new TracksideError('stream_broken', message, { cause });
+        this.#pieces = [];
+        this.#stop.abort();
+        this.#settle();
+    }
+    #checkOpen() {
+        if (this.#failure)
+            throw this.#failure;
+        if (this.#isClosing)
+            throw new TracksideError('closed', `The stream ${this.#name} is closed.`);
+    }
+    #until(isDone) {
+        return new Promise((resolve, reject) => {
+            if (isDone())
+                resolve();
+            else if (this.#failure)
+                reject(this.#failure);
+            else
+                this.#waiters.add({ isDone, resolve, reject });
+        });
+    }
+    #settle() {
+        for (const waiter of this.#waiters) {
+            if (waiter.isDone())
+                waiter.resolve();
+            else if (this.#failure)
+                waiter.reject(this.#failure);
+            else
+                continue;
+            this.#waiters.delete(waiter);
+        }
+    }
+    async #sendAll() {
+        if (this.#isSending)
+            return;
+        this.#isSending = true;
+        try {
+            if (this.#state === 'new')
+                await this.#insist(() => this.#create());
+            while (!this.#failure && this.#state === 'open' && (this.#pieces.length > 0 || this.#isClosing)) {
+                await this.#sendNext();
+                if (this.#written - this.#acknowledged < BATCH_BYTES)
+                    await sleep(PAUSE_BETWEEN_REQUESTS_MS);
+            }
+        }
+        catch (error) {
+            this.isShutOut = error instanceof TracksideError && error.code === 'shut_out';
+            this.giveUp(error instanceof Error ? error.message : String(error), error);
+        }
+        this.#isSending = false;
+    }
+    async #create() {
+        // A hub files the stream under the attempt that it knows of.
+        if (!(await this.#outlet.hasSent(LONGEST_PAUSE_MS$1))) {
+            throw new TracksideError('unreachable', "The run's start has not reached the hub.");
+        }
+        await this.#producer.create();
+        this.#state = 'open';
+        this.#settle();
+    }
+    async #sendNext() {
+        let size = 0;
+        const count = this.#pieces.findIndex(({ length }, index) => (size += length) > BATCH_BYTES && index > 0);
+        const batch = this.#pieces.splice(0, count < 0 ? Infinity : count);
+        const [body, closes] = [joined(batch, this.#isJson), this.#isClosing && this.#pieces.length === 0];
+        await this.#insist(() => this.#producer.append(body, closes));
+        this.#acknowledged += sizeOf(batch);
+        if (closes)
+            this.#state = 'closed';
+        this.#settle();
+    }
+    async #insist(request) {
+        const deadline = performance.now() + this.#outlet.settings.streamTimeoutMs;
+        for (let failures = 0;; failures++) {
+            if (this.#failure)
+                throw this.#failure;
+            try {
+                return await request();
+            }
+            catch (error) {
+                const isEarly = this.#state === 'new' && error instanceof TracksideError && error.code === 'not_found';
+                if (!(willPass(error) || isEarly) || performance.now() >= deadline)
+                    throw error;
+                await sleep(pauseAfter(failures, LONGEST_PAUSE_MS$1), this.#stop.signal);
+            }
+        }
+    }
+}
+/** Pieces that each fit a request. No cut goes through a character of UTF-8. */
+function* cut(bytes) {
+    let start = 0;
+    while (bytes.length - start > BATCH_BYTES) {
+        let end = start + BATCH_BYTES;
+        while (((bytes[end] ?? 0) & 0xc0) === 0x80 && end > start + BATCH_BYTES - 3)
+            end--;
+        yield bytes.subarray(start, (start = end));
+    }
+    yield bytes.subarray(start);
+}
+function sizeOf(pieces) {
+    return pieces.reduce((size, { length }) => size + length, 0);
+}
+function joined(pieces, asList) {
+    const marks = asList && pieces.length > 0 ? pieces.length + 1 : 0;
+    const body = new Uint8Array(sizeOf(pieces) + marks);
+    let at = 0;
+    for (const piece of pieces) {
+        if (marks)
+            body.set([at === 0 ? OPENING : COMMA], at++);
+        body.set(piece, at);
+        at += piece.length;
+    }
+    if (marks)
+        body[at] = CLOSING;
+    return body;
+}
+
+// A run's streams, as its job sees them.
+const TEXT = 'text/plain; charset=utf-8';
+const encoder = new TextEncoder();
+/** The streams of one attempt, which reach the hub before its end does. */
+class Streams {
+    #outlet;
+    #run;
+    #byName = new Map();
+    #onCancel = new Set();
+    constructor(outlet, run) {
+        this.#outlet = outlet;
+        this.#run = run;
+        run.signal.addEventListener('abort', this.#cancel);
+    }
+    open(name, { contentType, ...unknown } = {}) {
+        refuseUnknown(unknown);
+        const { stream } = this.#byName.get(name) ?? this.#create(name, contentType ?? TEXT);
+        if (contentType !== undefined && contentType !== stream.contentType) {
+            throw new TypeError(`The stream ${name} is open as ${stream.contentType}.`);
+        }
+        return stream;
+    }
+    /** Throws if one has lost bytes, and a run that completed would pass it off as whole. */
+    async flush() {
+        for (const { stream, buffer } of this.#byName.values()) {
+            await stream.flush().catch((error) => {
+                if (!buffer.isShutOut)
+                    throw error;
+            });
+        }
+    }
+    /** Sends what it can in `drainSeconds`, and takes no more writes. */
+    async drain() {
+        const done = new AbortController();
+        void Promise.allSettled([...this.#byName.values()].map(({ buffer }) => buffer.flush())).then(() => done.abort());
+        await sleep(this.#outlet.settings.drainMs, done.signal);
+        this.abandon();
+    }
+    abandon() {
+        this.#run.signal.removeEventListener('abort', this.#cancel);
+        for (const { buffer } of this.#byName.values())
+            buffer.giveUp('Its attempt has ended.');
+    }
+    #cancel = () => this.#onCancel.forEach((cancel) => cancel());
+    #create(name, contentType) {
+        if (!/^[!-~]+\/[ -~]+$/.test(contentType))
+            throw new TypeError(`${contentType} is not a content type.`);
+        const { id, epoch } = this.#run;
+        const buffer = new StreamBuffer(this.#outlet, name, { path: streamPath(id, name), contentType, epoch });
+        const encode = isJson(contentType) ? this.#encodeValue : encodeBytes;
+        const stream = {
+            name,
+            contentType,
+            write: (data) => {
+                const bytes = encode(data);
+                return this.#wait(() => buffer.add(bytes));
+            },
+            tryWrite: (data) => {
+                const bytes = encode(data);
+                if (buffer.hasRoomFor(bytes.length))
+                    return void buffer.add(bytes);
+                throw new TracksideError('stream_full', `The buffer of the stream ${name} is full.`);
+            },
+            flush: () => this.#wait(() => buffer.flush()),
+            close: () => this.#wait(() => buffer.close()),
+        };
+        const opened = { stream, buffer };
+        this.#byName.set(name, opened);
+        return opened;
+    }
+    #encodeValue = (value) => encoder.encode(toWholeJson(value, this.#outlet.settings.rules.redacted));
+    /** A cancellation ends the wait. */
+    #wait(begin) {
+        const waited = new Promise((resolve, reject) => {
+            const pending = begin();
+            if (!pending)
+                return resolve();
+            const cancel = () => reject(new CancelledError());
+            this.#onCancel.add(cancel);
+            void pending.then(resolve, reject).then(() => this.#onCancel.delete(cancel));
+            // Later, so that what is already done does not count as a wait.
+            if (this.#run.signal.aborted)
+                queueMicrotask(cancel);
+        });
+        // A write that is not awaited must not bring the process down. The run's end has the failure too.
+        waited.catch(() => { });
+        return waited;
+    }
+}
+function encodeBytes(data) {
+    if (typeof data === 'string')
+        return encoder.encode(data);
+    // A copy, since the caller may fill its array again.
+    if (ArrayBuffer.isView(data))
+        return new Uint8Array(data.buffer, data.byteOffset, data.byteLength).slice();
+    throw new TypeError('A stream takes a text or bytes, unless its `contentType` is "application/json".');
+}
+
 async function callHooks(hooks, line, warn) {
     for (const hook of hooks) {
         // Each gets a copy of its own.
@@ -698,6 +956,21 @@ function methodFor(type) {
     return (type.startsWith('Junction') ? 'onJunction' : `on${type}`);
 }
 
+/** Throws for a mistake that would otherwise leave the train unwatched, with no word. */
+function manifestMessage({ trainName, ...manifest }) {
+    const { description, schedule, timeZone, startGraceSeconds, timeoutSeconds, maxRetries, properties, ...unknown } = manifest;
+    refuseUnknown(unknown);
+    checkedName("A manifest's trainName", trainName);
+    for (const [name, value] of Object.entries({ description, schedule, timeZone })) {
+        if (value !== undefined && typeof value !== 'string')
+            throw new TypeError(`\`${name}\` must be a text.`);
+    }
+    for (const [name, value] of Object.entries({ startGraceSeconds, timeoutSeconds, maxRetries })) {
+        checkSeconds(name, value);
+    }
+    return { line: stringify({ eventType: 'Manifest', trainName, manifest: { ...manifest, properties } }), rank: 1 };
+}
+
 /** What a reporter's runs share: the way to the sender, and the way back from it. */
 class Outlet {
     settings;
@@ -713,9 +986,8 @@ class Outlet {
     #hasWarnedOfClose = false;
     constructor(settings) {
         this.settings = settings;
-        for (const { trainName, ...manifest } of settings.manifests) {
-            this.send({ message: { line: stringify({ eventType: 'Manifest', trainName, manifest }), rank: 1 } });
-        }
+        for (const manifest of settings.manifests)
+            this.send({ message: manifestMessage(manifest) });
     }
     /** A random prefix and a counter, which is cheaper than a UUID for each event. */
     nextEventId() {
@@ -768,23 +1040,28 @@ class Outlet {
                 this.#channel?.keepAlive(false);
         }
     }
-    flush(ms, isLast = false) {
+    async flush(ms, isLast = false) {
         if (!this.#channel)
-            return Promise.resolve({ unsent: 0, shed: 0 });
-        if (this.#shutdown)
-            return this.#shutdown;
-        const id = ++this.#serial;
-        const flushed = new Promise((resolve) => this.#flushes.set(id, resolve));
-        this.send({ flush: { id, ms, isLast } });
-        return this.during(() => flushed);
+            return { unsent: 0, shed: 0 };
+        return this.#shutdown ?? (await this.#flush(ms, isLast)).backlog;
+    }
+    /** Whether all that was reported before now leaves the queue within this time. */
+    async hasSent(ms) {
+        return this.#shutdown ? (await this.#shutdown).unsent === 0 : (await this.#flush(ms, false)).isComplete;
     }
     shutdown() {
         return (this.#shutdown ??= this.flush(this.settings.drainMs, true).then((backlog) => {
             this.#isClosed = true;
             this.#channel?.close();
-            this.#flushes.forEach((resolve) => resolve(backlog));
+            this.#flushes.forEach((resolve) => resolve({ backlog, isComplete: false }));
             return backlog;
         }));
+    }
+    #flush(ms, isLast) {
+        const id = ++this.#serial;
+        const flushed = new Promise((resolve) => this.#flushes.set(id, resolve));
+        this.send({ flush: { id, ms, isLast } });
+        return this.during(() => flushed);
     }
     #hear(news) {
         if (news.type === 'warning') {
@@ -801,7 +1078,7 @@ class Outlet {
             this.#receipts.delete(news.receipt);
         }
         else {
-            this.#flushes.get(news.id)?.(news.backlog);
+            this.#flushes.get(news.id)?.(news);
             this.#flushes.delete(news.id);
         }
     }
@@ -936,6 +1213,8 @@ const FLUSH_BEFORE_UPLOAD_MS = 2000;
 /** A run that this process is working on. It gives at most one outcome, and nothing but log lines after it. */
 class ActiveRun {
     isCancelled = false;
+    /** This attempt's, once it has opened one. */
+    streams;
     #outlet;
     #subject;
     #setup;
@@ -944,6 +1223,7 @@ class ActiveRun {
     #isOpen = false;
     #position = 0;
     #waits = 0;
+    #epoch = 0;
     /** The innermost step that an error came out of. */
     #failedStep;
     constructor(outlet, subject, setup) {
@@ -979,7 +1259,8 @@ class ActiveRun {
     begin(fields) {
         const { redeliverSeconds, firstPosition = 0 } = this.#setup;
         const started = this.#subject.event('Started', { ...this.#lease(), redeliverSeconds, ...fields });
-        [this.#position, this.#failedStep] = [firstPosition, undefined];
+        [this.#position, this.#failedStep, this.streams] = [firstPosition, undefined, undefined];
+        this.#epoch = newEpoch(this.attempt);
         if (this.#isOpen)
             this.#outlet.send({ message: started });
         else
@@ -1058,26 +1339,48 @@ class ActiveRun {
         await this.#outlet.flush(FLUSH_BEFORE_UPLOAD_MS);
         await upload(this.#outlet.settings.sender, { run: this.id, source, repo, path, signal: this.signal });
     }
+    stream(name, options) {
+        if (!this.#isOpen)
+            throw new TracksideError('closed', `The run ${this.id} has ended.`);
+        this.streams ??= new Streams(this.#outlet, { id: this.id, epoch: this.#epoch, signal: this.signal });
+        return this.streams.open(name, options);
+    }
     async complete(output) {
+        try {
+            if (this.streams && this.#isOpen)
+                await this.streams.flush();
+        }
+        catch (error) {
+            await this.fail(error);
+            throw error;
+        }
         if (this.#isOpen)
             await this.end(this.ending('Completed', undefined, output));
     }
     async fail(error) {
+        if (this.streams)
+            await this.streams.drain();
         if (this.#isOpen)
             await this.end(this.badEnding(error));
     }
     async cancel() {
+        if (this.streams)
+            await this.streams.drain();
         if (this.#isOpen)
             await this.end(this.ending('Cancelled'));
     }
     async willRetry(error, { seconds } = {}) {
         checkSeconds('seconds', seconds);
+        if (this.streams)
+            await this.streams.drain();
         if (this.#isOpen)
             await this.end(this.ending('Retrying', { ...this.#failure(error), waitSeconds: seconds }));
     }
     /** Reports a failed attempt, and keeps the lease for the next. */
-    failAttempt(error, waitSeconds) {
-        return this.#report('Retrying', { ...this.#failure(error), ...this.#lease(), waitSeconds });
+    async failAttempt(error, waitSeconds) {
+        if (this.streams)
+            await this.streams.drain();
+        await this.#report('Retrying', { ...this.#failure(error), ...this.#lease(), waitSeconds });
     }
     /** Makes the last message that this process has about the attempt, for `end`. */
     ending(type, fields, output) {
@@ -1092,6 +1395,7 @@ class ActiveRun {
         if (!this.#isOpen)
             return undefined;
         this.#progress?.flush();
+        this.streams?.abandon();
         this.#isOpen = false;
         this.#outlet.release(this, message);
         return message && this.#outlet.callHooks(message);
@@ -1100,7 +1404,7 @@ class ActiveRun {
         // A job that its queue will deliver again has not failed.
         if (this.#setup.redeliverSeconds !== undefined)
             return;
-        void this.fail({ name: 'ProcessExit', message: 'The program ended before the run did.' });
+        void this.end(this.badEnding({ name: 'ProcessExit', message: 'The program ended before the run did.' }));
     }
     #report(type, fields) {
         if (!this.#isOpen)
@@ -1144,7 +1448,10 @@ async function perform(outlet, train, options, job) {
         try {
             if (run.isCancelled)
                 throw new CancelledError();
-            return { result: await platform.within(run, () => job(run)) };
+            const result = await platform.within(run, () => job(run));
+            if (run.streams)
+                await run.streams.flush();
+            return { result };
         }
         catch (error) {
             if (retried >= retries || run.isCancelled || error?.permanent)
@@ -1354,28 +1661,6 @@ function lifeLeftMs(token) {
     }
 }
 
-/** Splits Server-Sent Events into their data, however the bytes are cut. Other fields are skipped. */
-class EventStreamParser {
-    #decoder = new TextDecoder();
-    #unfinishedLine = '';
-    #data = [];
-    /** The messages that these bytes complete. */
-    push(bytes) {
-        const messages = [];
-        const pieces = this.#decoder.decode(bytes, { stream: true }).split('\n');
-        pieces[0] = this.#unfinishedLine + pieces[0];
-        this.#unfinishedLine = pieces.pop() ?? '';
-        for (const piece of pieces) {
-            const line = piece.endsWith('\r') ? piece.slice(0, -1) : piece;
-            if (line.startsWith('data:'))
-                this.#data.push(line.slice(line[5] === ' ' ? 6 : 5));
-            else if (line === '' && this.#data.length > 0)
-                messages.push(this.#data.splice(0).join('\n'));
-        }
-        return messages;
-    }
-}
-
 /** The hub pings an idle stream every 15 s. */
 const MOST_SILENT_PULSES = 3;
 const TOKEN_ERRORS = ['unauthorized', 'forbidden', 'token_expired'];
@@ -1433,8 +1718,8 @@ class StreamLink {
         const [reader, parser] = [response.body.getReader(), new EventStreamParser()];
         for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
             stream.silentPulses = this.#silentPulses = 0;
-            for (const text of parser.push(chunk.value)) {
-                const frame = frameOf(text);
+            for (const { data } of parser.push(chunk.value)) {
+                const frame = frameOf(data);
                 this.#hasHeard = true;
                 if (signal.aborted)
                     return;
@@ -1816,6 +2101,7 @@ const Emitter = realm.EventTarget;
 const StatusEvent = realm.Event;
 const METHODS = [
     ...['subscribe', 'watch', 'getRun', 'listRuns', 'listSteps', 'cancel', 'fetchFile', 'close'],
+    ...['readStream', 'streamReader'],
     ...['addEventListener', 'removeEventListener', 'dispatchEvent'],
 ];
 /**
@@ -1826,6 +2112,7 @@ class Trackside extends Emitter {
     #hub;
     #token;
     #connection;
+    #closing = new AbortController();
     constructor(options = {}) {
         super();
         const { url, token = environment('TRACKSIDE_TOKEN'), WebSocket = globalThis.WebSocket, transport } = options;
@@ -1900,8 +2187,22 @@ class Trackside extends Emitter {
     async fetchFile(run, path, { signal } = {}) {
         return this.#request('GET', runPath(run, `/files/${filePath(path)}`), signal);
     }
-    /** Ends every subscription with the error `closed`, and closes the socket. */
+    /**
+     * A run's stream from its start, as it is written. It waits for the stream to exist, and through any
+     * outage. The loop ends if the stream is whole, and otherwise throws `BrokenStreamError`.
+     */
+    readStream(run, name, { signal } = {}) {
+        return chunksOf(this.streamReader(run, name), name, signal);
+    }
+    /** @internal */
+    streamReader(run, name) {
+        const source = { request: this.#request.bind(this), getRun: this.getRun.bind(this), closed: this.#closing.signal };
+        return new StreamReader(source, run, name);
+    }
+    /** Ends every subscription and stream with the error `closed`, and closes the socket. */
     close() {
+        this.#closing.abort(new TracksideError('closed', 'The client was closed.'));
+        this.#closing = new AbortController();
         this.#connection?.close();
     }
     async #read(path, { signal } = {}) {
@@ -1912,7 +2213,9 @@ class Trackside extends Emitter {
         if (!hub)
             throw noHub();
         const headers = bearer(await tokenFrom(this.#token));
-        const response = await fetch(`${hub}/v1/${path}`, { method, headers, signal }).catch((cause) => {
+        // With a cache, Chromium makes a request wait for an earlier one to the same address.
+        const cache = path.includes('live=sse') ? 'no-store' : 'default';
+        const response = await fetch(`${hub}/v1/${path}`, { method, headers, signal, cache }).catch((cause) => {
             throw signal?.aborted ? cause : unreachable(hub, cause);
         });
         if (!response.ok)
@@ -2194,6 +2497,50 @@ function base64url(bytes) {
     return btoa(binary).replaceAll('+', '-').replaceAll('/', '_').replaceAll('=', '');
 }
 
+function settingsFrom(options) {
+    const { url, token = environment('TRACKSIDE_TOKEN'), leaseSeconds = 15, queueEvents = 8192, queueBytes = 16 << 20, drainSeconds = 5, streamBytes = 1 << 20, streamTimeoutSeconds = 60, redact = [], excludeOutput = [], maxOutputBytes = 1 << 20, unlisted = [], hooks = [], manifests = [], executor = platform.programName, hostEnvironment, onWarning = (text) => console.warn(`Trackside: ${text}`), ...unknown } = options;
+    refuseUnknown(unknown);
+    for (const [name, value] of Object.entries({ leaseSeconds, queueEvents, queueBytes, streamBytes, maxOutputBytes })) {
+        if (!Number.isFinite(value) || value <= 0)
+            throw new TypeError(`\`${name}\` must be a number above 0.`);
+    }
+    checkSeconds('drainSeconds', drainSeconds);
+    checkSeconds('streamTimeoutSeconds', streamTimeoutSeconds);
+    for (const [name, value] of Object.entries({ redact, excludeOutput, unlisted, hooks, manifests })) {
+        if (!Array.isArray(value))
+            throw new TypeError(`\`${name}\` must be a list.`);
+    }
+    // Left to fetch, the mistake would be quoted in a warning, with the token.
+    if (token !== undefined && (typeof token !== 'string' || !/^[ -~]*$/.test(token.trim()))) {
+        throw new TypeError('`token` must be a text of plain characters on one line.');
+    }
+    manifests.forEach(manifestMessage);
+    const hub = hubAddress(url);
+    if (!hub)
+        throw noHub();
+    const named = (name) => (name ? usableName(name) : undefined);
+    return {
+        sender: { hub, token: token?.trim(), leaseSeconds, queueEvents, queueBytes },
+        drainMs: drainSeconds * 1000,
+        streamBytes,
+        streamTimeoutMs: streamTimeoutSeconds * 1000,
+        rules: { redacted: new Set(redact.map((field) => field.toLowerCase())), maxBytes: maxOutputBytes },
+        excluded: new Set(excludeOutput),
+        unlisted: new Set(unlisted),
+        hooks: [...hooks],
+        manifests: [...manifests],
+        host: { executor: named(executor), hostName: named(platform.hostName), hostEnvironment: named(hostEnvironment) },
+        warn(text) {
+            try {
+                onWarning(text);
+            }
+            catch {
+                // There is nobody left to tell.
+            }
+        },
+    };
+}
+
 const outlets = new WeakMap();
 /** Reports runs to one hub, in the background. A job never waits for the hub, and never fails because of it. */
 class Reporter {
@@ -2222,6 +2569,10 @@ class Reporter {
         outlet.send({ message });
         await outlet.callHooks(message);
         return subject.id;
+    }
+    /** Sends a train's manifest, which replaces any other. */
+    declare(manifest) {
+        outletOf(this).send({ message: manifestMessage(manifest) });
     }
     /** Waits until all that has been reported is with the hub, or for `drainSeconds`. */
     flush() {
@@ -2259,4 +2610,4 @@ function currentRun() {
 // The package, for browsers. `node.ts` is the same with Node's threads and files.
 defineRunElement();
 
-export { CancelledError, Reporter, Subject, Trackside, checkSeconds, checkedTags, configure, currentRun, defaultReporter, mintToken, openInlineChannel, outletOf, platform, prepare, refuseUnknown, run, textOf, usableName };
+export { CancelledError, Reporter, Subject, Trackside, checkSeconds, checkedTags, configure, currentRun, defaultReporter, manifestMessage, mintToken, openInlineChannel, outletOf, platform, prepare, refuseUnknown, run, textOf, usableName };

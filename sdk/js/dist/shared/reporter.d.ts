@@ -28,15 +28,22 @@ interface Hook {
     onCancelled?: Listener;
 }
 
-/** What operators are shown of a train. */
+/** What is declared of a train. Operators see it, and alerts go by it. */
 interface Manifest {
     trainName: string;
     description?: string;
+    /** Cron, `@daily` or `@every 90s`. Join several with `;`. */
     schedule?: string;
-    maxRetries?: number;
+    /** The schedule's zone, by its IANA name: UTC. */
+    timeZone?: string;
+    /** A run that has not started this long after its time is missed: 60. */
+    startGraceSeconds?: number;
+    /** A run that lasts longer is overdue. Nothing stops it. */
     timeoutSeconds?: number;
+    maxRetries?: number;
     properties?: Record<string, unknown>;
 }
+
 interface ReporterOptions {
     /** The hub. In Node, by default `TRACKSIDE_HUB`, or else `http://127.0.0.1:7400`. */
     url?: string | URL;
@@ -50,6 +57,10 @@ interface ReporterOptions {
     queueBytes?: number;
     /** How long `shutdown`, or the program's exit, goes on sending: 5. */
     drainSeconds?: number;
+    /** How much a stream holds that the hub has yet to acknowledge: 1 MiB. */
+    streamBytes?: number;
+    /** How long a stream goes on trying a hub that is down: 60. */
+    streamTimeoutSeconds?: number;
     /** Fields of inputs and outputs to hide, at any depth and in any case. */
     redact?: readonly string[];
     /** Trains whose inputs and outputs are left out. */
@@ -102,6 +113,23 @@ interface WaitOptions {
     /** Silence is expected for this long: by default a day. */
     seconds?: number;
 }
+interface StreamOptions {
+    /** `text/plain; charset=utf-8` by default. With `application/json`, each write is one value. */
+    contentType?: string;
+}
+/** It loses nothing. If it cannot go on, its calls and its run fail with the code `stream_broken`. */
+interface RunStream {
+    readonly name: string;
+    readonly contentType: string;
+    /** A text or bytes, or in a JSON stream any value. It resolves at once, unless the buffer is full. */
+    write(data: unknown): Promise<void>;
+    /** Throws the code `stream_full` in place of waiting. None of the data is then written. */
+    tryWrite(data: unknown): void;
+    /** Resolves once the hub has all that was written. */
+    flush(): Promise<void>;
+    /** Flushes, and tells readers that the stream is whole. The run's completion does so too. */
+    close(): Promise<void>;
+}
 interface Run {
     readonly id: string;
     readonly train: string;
@@ -118,11 +146,14 @@ interface Run {
     /** A run with this one as its parent, whose tags it inherits and with which it is cancelled. */
     child<Result>(train: string, job: Job<Result>): Promise<Result>;
     child<Result>(train: string, options: RunOptions, job: Job<Result>): Promise<Result>;
-    /** Uploads a file and lists it with the run. This alone waits for the hub, and throws if it fails. */
+    /** Uploads a file and lists it with the run. It waits for the hub, and throws if it fails. */
     attach(source: FileSource, repo: string, path: string): Promise<void>;
+    /** The stream with this name, which readers follow as it is written. */
+    stream(name: string, options?: StreamOptions): RunStream;
 }
 /** An open run, where something else owns the loop. Only the first ending counts. */
 interface RunHandle extends Run {
+    /** If a stream is broken, it fails the run and throws. */
     complete(output?: unknown): Promise<void>;
     /** The outcome is `Cancelled` if the run had been asked to stop. */
     fail(error: unknown): Promise<void>;
@@ -141,6 +172,8 @@ declare class Reporter {
     start(train: string, { redeliverSeconds, ...identity }?: StartOptions): Promise<RunHandle>;
     /** Reports that a queue has accepted a job, and gives its run's id. The next start is the same attempt. */
     queued(train: string, { seconds, ...identity }?: Identity & WaitOptions): Promise<string>;
+    /** Sends a train's manifest, which replaces any other. */
+    declare(manifest: Manifest): void;
     /** Waits until all that has been reported is with the hub, or for `drainSeconds`. */
     flush(): Promise<Backlog>;
     /** Flushes, and stops the sender. It does not wait for open runs. */
@@ -155,4 +188,4 @@ declare function run<Result>(train: string, options: RunOptions, job: Job<Result
 declare function currentRun(): Run | undefined;
 
 export { Reporter, configure, currentRun, run };
-export type { Backlog, FileSource, Hook, HookEvent, Identity, Job, LogLevel, Manifest, ReporterOptions, Run, RunHandle, RunOptions, StartOptions, Tags, WaitOptions };
+export type { Backlog, FileSource, Hook, HookEvent, Identity, Job, LogLevel, Manifest, ReporterOptions, Run, RunHandle, RunOptions, RunStream, StartOptions, StreamOptions, Tags, WaitOptions };

@@ -50,17 +50,21 @@ export function followEndings(job: Job, run: ActiveRun, outbox: Outbox): void {
   });
 
   const wait = (reason: string, waitSeconds?: number) => run.end(run.ending('Waiting', { reason, waitSeconds }));
+  // Streams are flushed first, since another worker may take the job up at once.
   wrap(job, 'moveToWaitingChildren', (move) => async (...rest) => {
+    await run.streams?.flush();
     const hasMoved = await move(...rest);
     if (hasMoved) await wait('children');
     return hasMoved;
   });
   wrap(job, 'moveToDelayed', (move) => async (timestamp, ...rest) => {
+    await run.streams?.flush();
     const result = await move(timestamp, ...rest);
     await wait('timer', Math.max(timestamp - Date.now() || 0, 0) / 1000 + DAY_SECONDS);
     return result;
   });
   wrap(job, 'moveToWait', (move) => async (...rest) => {
+    await run.streams?.flush();
     const result = await move(...rest);
     await wait('queue');
     return result;

@@ -52,8 +52,12 @@ export function instrumentWorker(worker: Worker, context: Context, options: Cons
       // Not before now, when BullMQ has begun to renew the job's lock.
       await hooks;
       const signal = own ? AbortSignal.any([own, run.signal]) : run.signal;
-      return await platform.within(run, () => process(job, token, signal));
+      const result = await platform.within(run, () => process(job, token, signal));
+      // Before BullMQ stores a success, so that a broken stream fails the job too.
+      if (run.streams && run.isOpen) await run.streams.flush();
+      return result;
     } catch (error) {
+      if (run.streams) await run.streams.drain();
       // BullMQ retries no error of this name.
       const final = Object.assign(new Error('The job was cancelled.', { cause: error }), {
         name: 'UnrecoverableError',

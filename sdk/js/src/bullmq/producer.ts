@@ -58,6 +58,8 @@ function reportRemovals(producer: { Job: JobClass }, context: Context): void {
 }
 
 async function reportAdded(context: Context, { job, children = [] }: JobNode): Promise<void> {
+  // Removing a repeatable job takes its next job away with no word, which would leave that queued.
+  if (!job || job.opts.repeat) return;
   const outlet = context.outlet();
   try {
     const subject = (!mayBeDuplicate(job) || (await isStored(job))) && subjectOf(context, job);

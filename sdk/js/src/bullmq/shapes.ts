@@ -18,7 +18,7 @@ export interface Job extends QueuedJob {
   attemptsStarted: number;
   stalledCounter?: number;
   parent?: { id: string; queueKey: string };
-  opts: { jobId?: string; deduplication?: unknown; debounce?: unknown };
+  opts: { jobId?: string; deduplication?: unknown; debounce?: unknown; repeat?: Bounds & { count?: number } };
   queue: Base;
   getState(): Promise<string>;
   updateProgress: (progress: unknown) => Promise<void>;
@@ -29,6 +29,23 @@ export interface Job extends QueuedJob {
   moveToDelayed: (timestamp: number, ...rest: unknown[]) => Promise<unknown>;
   moveToWaitingChildren: (...rest: unknown[]) => Promise<boolean>;
   moveToWait?: (...rest: unknown[]) => Promise<unknown>;
+}
+
+interface Bounds {
+  limit?: number | undefined;
+  startDate?: number | string | undefined;
+}
+
+/** A job scheduler, or a repeatable job of version 5. */
+export interface Repeat extends Bounds {
+  key: string;
+  name: string;
+  pattern?: string | null;
+  every?: number | null;
+  tz?: string | null;
+  next?: number;
+  endDate?: number | null;
+  iterationCount?: number | undefined;
 }
 
 export interface RemoveOptions {
@@ -44,6 +61,7 @@ export interface Redis {
   hset(key: string, fields: Record<string, string>): Promise<unknown>;
   hdel(key: string, field: string): Promise<unknown>;
   hmget(key: string, ...fields: string[]): Promise<Array<string | null>>;
+  hgetall(key: string): Promise<Record<string, string>>;
   smembers(key: string): Promise<string[]>;
   pipeline(): {
     hscan(key: string, cursor: string): { exec(): Promise<Array<[Error | null, [string, string[]]]> | null> };
@@ -59,13 +77,27 @@ export interface Base {
   backend?: { client?: Promise<Redis> };
 }
 
-export interface Queue extends Base {
+/** A queue or a worker. */
+export interface Scheduling extends Base {
   name: string;
+  opts: { settings?: { repeatStrategy?: unknown } };
+  closing?: unknown;
+  jobScheduler?: Promise<{ getJobSchedulers(start: number, end: number): Promise<Array<Repeat | undefined>> }>;
+}
+
+type Change = (...rest: unknown[]) => Promise<unknown>;
+
+export interface Queue extends Scheduling {
+  upsertJobScheduler?: Change;
+  removeJobScheduler?: Change;
+  removeRepeatable?: Change;
+  removeRepeatableByKey?: Change;
+  close: () => Promise<void>;
   add: (...rest: unknown[]) => Promise<Job>;
   addBulk: (...rest: unknown[]) => Promise<Job[]>;
   remove: (id: string, options?: RemoveOptions) => Promise<number>;
-  drain: (delayed?: unknown) => Promise<void>;
-  obliterate: (options?: unknown) => Promise<void>;
+  drain: Change;
+  obliterate: Change;
   clean: (grace: number, limit: number, state?: string) => Promise<string[]>;
   getRanges(states: string[], start: number, end: number, oldestFirst: boolean): Promise<string[]>;
 }
@@ -86,9 +118,8 @@ export interface ChildPool {
   kill(child: object, signal: 'SIGKILL'): Promise<void>;
 }
 
-export interface Worker extends Base {
-  opts: { lockDuration?: number; stalledInterval?: number };
-  closing?: unknown;
+export interface Worker extends Scheduling {
+  opts: Scheduling['opts'] & { lockDuration?: number; stalledInterval?: number };
   /** Only for a sandboxed processor. */
   childPool?: ChildPool;
   processJob: (job: Job, ...rest: unknown[]) => Promise<unknown>;

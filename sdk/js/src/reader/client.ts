@@ -6,6 +6,7 @@ import type { Transport } from './dialler.js';
 import { Feed, type Handlers } from './feed.js';
 import { tokenFrom, type TokenSource } from './link.js';
 import { RUNS_KEYS, checkedCopy, queryString, type Query, type RunsQuery } from './query.js';
+import { StreamReader, chunksOf, type Chunk } from './run-stream.js';
 import type { WebSocketClass } from './socket-link.js';
 import { watch, type WatchOptions } from './watch.js';
 
@@ -36,6 +37,7 @@ const StatusEvent = realm.Event;
 
 const METHODS = [
   ...(['subscribe', 'watch', 'getRun', 'listRuns', 'listSteps', 'cancel', 'fetchFile', 'close'] as const),
+  ...(['readStream', 'streamReader'] as const),
   ...(['addEventListener', 'removeEventListener', 'dispatchEvent'] as const),
 ];
 
@@ -50,6 +52,7 @@ export class Trackside extends Emitter {
   readonly #hub: string | undefined;
   readonly #token: TokenSource;
   readonly #connection: Connection | undefined;
+  #closing = new AbortController();
 
   constructor(options: Options = {}) {
     super();
@@ -131,8 +134,24 @@ export class Trackside extends Emitter {
     return this.#request('GET', runPath(run, `/files/${filePath(path)}`), signal);
   }
 
-  /** Ends every subscription with the error `closed`, and closes the socket. */
+  /**
+   * A run's stream from its start, as it is written. It waits for the stream to exist, and through any
+   * outage. The loop ends if the stream is whole, and otherwise throws `BrokenStreamError`.
+   */
+  readStream(run: string, name: string, { signal }: RequestOptions = {}): AsyncGenerator<Chunk> {
+    return chunksOf(this.streamReader(run, name), name, signal);
+  }
+
+  /** @internal */
+  streamReader(run: string, name: string): StreamReader {
+    const source = { request: this.#request.bind(this), getRun: this.getRun.bind(this), closed: this.#closing.signal };
+    return new StreamReader(source, run, name);
+  }
+
+  /** Ends every subscription and stream with the error `closed`, and closes the socket. */
   close(): void {
+    this.#closing.abort(new TracksideError('closed', 'The client was closed.'));
+    this.#closing = new AbortController();
     this.#connection?.close();
   }
 
@@ -144,7 +163,9 @@ export class Trackside extends Emitter {
     const hub = this.#hub;
     if (!hub) throw noHub();
     const headers = bearer(await tokenFrom(this.#token));
-    const response = await fetch(`${hub}/v1/${path}`, { method, headers, signal }).catch((cause: unknown) => {
+    // With a cache, Chromium makes a request wait for an earlier one to the same address.
+    const cache = path.includes('live=sse') ? 'no-store' : 'default';
+    const response = await fetch(`${hub}/v1/${path}`, { method, headers, signal, cache }).catch((cause: unknown) => {
       throw signal?.aborted ? cause : unreachable(hub, cause);
     });
     if (!response.ok) throw await refusalOf(response);

@@ -5,4 +5,5 @@ export { Trackside, type Options, type RequestOptions, type Subscription } from 
 export type { Status } from './connection.js';
 export type { Handlers } from './feed.js';
 export type { Filter, Query, RunsQuery } from './query.js';
+export { BrokenStreamError, type Chunk, type StreamEnding } from './run-stream.js';
 export type { WatchOptions } from './watch.js';

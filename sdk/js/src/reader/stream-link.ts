@@ -73,8 +73,8 @@ export class StreamLink implements Link {
     const [reader, parser] = [response.body.getReader(), new EventStreamParser()];
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       stream.silentPulses = this.#silentPulses = 0;
-      for (const text of parser.push(chunk.value)) {
-        const frame = frameOf(text);
+      for (const { data } of parser.push(chunk.value)) {
+        const frame = frameOf(data);
         this.#hasHeard = true;
         if (signal.aborted) return;
         if (frame.type === 'error') return this.#heedError(id, frame.code, frame.message);

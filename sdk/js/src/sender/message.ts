@@ -32,11 +32,17 @@ export interface Backlog {
   shed: number;
 }
 
+export interface Flushed {
+  backlog: Backlog;
+  /** False if time ran out first. */
+  isComplete: boolean;
+}
+
 export type News =
   | { type: 'cancel'; runs: string[] }
   | { type: 'warning'; text: string }
   | { type: 'receipt'; receipt: number; wasShed: boolean }
-  | { type: 'flushed'; id: number; backlog: Backlog };
+  | ({ type: 'flushed'; id: number } & Flushed);
 
 export interface SenderSettings {
   hub: string;

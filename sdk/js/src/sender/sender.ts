@@ -127,7 +127,8 @@ export class Sender {
     for (const flush of [...this.#flushes].filter(isDone)) {
       this.#flushes.delete(flush);
       flush.timers.forEach((timer) => clearTimeout(timer));
-      this.#tell({ type: 'flushed', id: flush.id, backlog: { unsent: this.#queue.size, shed: this.#queue.shed } });
+      const backlog = { unsent: this.#queue.size, shed: this.#queue.shed };
+      this.#tell({ type: 'flushed', id: flush.id, backlog, isComplete: this.#queue.oldest > flush.through });
     }
   }
 

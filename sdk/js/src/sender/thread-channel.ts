@@ -44,7 +44,9 @@ export class ThreadChannel implements Channel {
 
   send(command: Command): void {
     const { message, flush } = command;
-    if (this.#isBroken && flush) this.#pass({ type: 'flushed', id: flush.id, backlog: { unsent: 0, shed: 0 } });
+    if (this.#isBroken && flush) {
+      this.#pass({ type: 'flushed', id: flush.id, backlog: { unsent: 0, shed: 0 }, isComplete: false });
+    }
     // The port has no limit of its own. Each rank may go further than the one below.
     const inTransit = Atomics.load(this.#shared, IN_TRANSIT);
     if (message && (this.#isBroken || inTransit > this.#transitLimit * (message.rank + 1))) {

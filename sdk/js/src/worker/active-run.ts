@@ -1,10 +1,13 @@
+import { TracksideError } from '../error.js';
 import type { Progress, RunEventType } from '../events.js';
 import type { Message } from '../sender/message.js';
 import { upload, type FileSource } from './attachment.js';
 import { CancelledError, failureOf } from './failure.js';
+import { checkSeconds } from './options.js';
 import type { OpenRun, Outlet } from './outlet.js';
-import type { Job, LogLevel, RunHandle, RunOptions, WaitOptions } from './run.js';
-import { checkSeconds } from './settings.js';
+import { newEpoch } from './producer.js';
+import type { Job, LogLevel, RunHandle, RunOptions, RunStream, StreamOptions, WaitOptions } from './run.js';
+import { Streams } from './streams.js';
 import { now, type Subject } from './subject.js';
 import { shortened, usableName } from './text.js';
 import { Throttle } from './throttle.js';
@@ -23,6 +26,8 @@ const FLUSH_BEFORE_UPLOAD_MS = 2000;
 /** A run that this process is working on. It gives at most one outcome, and nothing but log lines after it. */
 export class ActiveRun implements RunHandle, OpenRun {
   isCancelled = false;
+  /** This attempt's, once it has opened one. */
+  streams: Streams | undefined;
   readonly #outlet: Outlet;
   readonly #subject: Subject;
   readonly #setup: RunSetup;
@@ -31,6 +36,7 @@ export class ActiveRun implements RunHandle, OpenRun {
   #isOpen = false;
   #position = 0;
   #waits = 0;
+  #epoch = 0;
   /** The innermost step that an error came out of. */
   #failedStep: { name: string; error: unknown } | undefined;
 
@@ -73,7 +79,8 @@ export class ActiveRun implements RunHandle, OpenRun {
   begin(fields?: object): Promise<void> | undefined {
     const { redeliverSeconds, firstPosition = 0 } = this.#setup;
     const started = this.#subject.event('Started', { ...this.#lease(), redeliverSeconds, ...fields });
-    [this.#position, this.#failedStep] = [firstPosition, undefined];
+    [this.#position, this.#failedStep, this.streams] = [firstPosition, undefined, undefined];
+    this.#epoch = newEpoch(this.attempt);
     if (this.#isOpen) this.#outlet.send({ message: started });
     else this.#outlet.hold(this, started);
     this.#isOpen = true;
@@ -151,26 +158,42 @@ export class ActiveRun implements RunHandle, OpenRun {
     await upload(this.#outlet.settings.sender, { run: this.id, source, repo, path, signal: this.signal });
   }
 
+  stream(name: string, options?: StreamOptions): RunStream {
+    if (!this.#isOpen) throw new TracksideError('closed', `The run ${this.id} has ended.`);
+    this.streams ??= new Streams(this.#outlet, { id: this.id, epoch: this.#epoch, signal: this.signal });
+    return this.streams.open(name, options);
+  }
+
   async complete(output?: unknown): Promise<void> {
+    try {
+      if (this.streams && this.#isOpen) await this.streams.flush();
+    } catch (error) {
+      await this.fail(error);
+      throw error;
+    }
     if (this.#isOpen) await this.end(this.ending('Completed', undefined, output));
   }
 
   async fail(error: unknown): Promise<void> {
+    if (this.streams) await this.streams.drain();
     if (this.#isOpen) await this.end(this.badEnding(error));
   }
 
   async cancel(): Promise<void> {
+    if (this.streams) await this.streams.drain();
     if (this.#isOpen) await this.end(this.ending('Cancelled'));
   }
 
   async willRetry(error: unknown, { seconds }: WaitOptions = {}): Promise<void> {
     checkSeconds('seconds', seconds);
+    if (this.streams) await this.streams.drain();
     if (this.#isOpen) await this.end(this.ending('Retrying', { ...this.#failure(error), waitSeconds: seconds }));
   }
 
   /** Reports a failed attempt, and keeps the lease for the next. */
-  failAttempt(error: unknown, waitSeconds: number): Promise<void> | undefined {
-    return this.#report('Retrying', { ...this.#failure(error), ...this.#lease(), waitSeconds });
+  async failAttempt(error: unknown, waitSeconds: number): Promise<void> {
+    if (this.streams) await this.streams.drain();
+    await this.#report('Retrying', { ...this.#failure(error), ...this.#lease(), waitSeconds });
   }
 
   /** Makes the last message that this process has about the attempt, for `end`. */
@@ -187,6 +210,7 @@ export class ActiveRun implements RunHandle, OpenRun {
   end(message?: Message): Promise<void> | undefined {
     if (!this.#isOpen) return undefined;
     this.#progress?.flush();
+    this.streams?.abandon();
     this.#isOpen = false;
     this.#outlet.release(this, message);
     return message && this.#outlet.callHooks(message);
@@ -195,7 +219,7 @@ export class ActiveRun implements RunHandle, OpenRun {
   exiting(): void {
     // A job that its queue will deliver again has not failed.
     if (this.#setup.redeliverSeconds !== undefined) return;
-    void this.fail({ name: 'ProcessExit', message: 'The program ended before the run did.' });
+    void this.end(this.badEnding({ name: 'ProcessExit', message: 'The program ended before the run did.' }));
   }
 
   #report(type: RunEventType, fields: object): Promise<void> | undefined {

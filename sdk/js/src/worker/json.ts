@@ -1,4 +1,4 @@
-// Any value as JSON that a hub takes. Nothing here throws.
+// Any value as JSON that a hub takes.
 import { utf8Length } from '../sender/message.js';
 
 export interface OutputRules {
@@ -19,7 +19,7 @@ export function stringify(value: unknown): string {
   return json.includes('\\ud') ? json.replace(/\\\\|\\ud[89a-f]../g, (found) => (found[2] ? '\ufffd' : found)) : json;
 }
 
-/** An input or an output as JSON, or nothing for `null` and `undefined`. */
+/** An input or an output as JSON, or nothing for `null` and `undefined`. It never throws. */
 export function toJson(value: unknown, rules: OutputRules): string | undefined {
   try {
     const json = new Writer(rules).write(value);
@@ -30,6 +30,15 @@ export function toJson(value: unknown, rules: OutputRules): string | undefined {
     // The error's own text is left out, since it may quote a field that is to be redacted.
     const why = error instanceof TooDeep ? 'nested too deeply' : 'reading it threw an error';
     return stringify({ _unserializable: true, _error: why });
+  }
+}
+
+/** A stream's value, which is never replaced by a note. */
+export function toWholeJson(value: unknown, redacted: ReadonlySet<string>): string {
+  try {
+    return new Writer({ redacted, maxBytes: Infinity }).write(value) ?? 'null';
+  } catch (error) {
+    throw error instanceof TooDeep ? new TypeError('The value is nested too deeply.') : error;
   }
 }
 

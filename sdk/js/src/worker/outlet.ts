@@ -1,6 +1,6 @@
-import type { Backlog, Channel, Command, Message, News } from '../sender/message.js';
+import type { Backlog, Channel, Command, Flushed, Message, News } from '../sender/message.js';
 import { callHooks } from './hooks.js';
-import { stringify } from './json.js';
+import { manifestMessage } from './manifest.js';
 import { platform } from './platform.js';
 import type { Settings } from './settings.js';
 
@@ -16,7 +16,7 @@ export interface OpenRun {
 export class Outlet {
   readonly settings: Settings;
   readonly #open = new Set<OpenRun>();
-  readonly #flushes = new Map<number, (backlog: Backlog) => void>();
+  readonly #flushes = new Map<number, (flushed: Flushed) => void>();
   readonly #receipts = new Map<number, (wasShed: boolean) => void>();
   readonly #idPrefix = randomId().slice(0, 20);
   #channel: Channel | undefined;
@@ -28,9 +28,7 @@ export class Outlet {
 
   constructor(settings: Settings) {
     this.settings = settings;
-    for (const { trainName, ...manifest } of settings.manifests) {
-      this.send({ message: { line: stringify({ eventType: 'Manifest', trainName, manifest }), rank: 1 } });
-    }
+    for (const manifest of settings.manifests) this.send({ message: manifestMessage(manifest) });
   }
 
   /** A random prefix and a counter, which is cheaper than a UUID for each event. */
@@ -86,22 +84,30 @@ export class Outlet {
     }
   }
 
-  flush(ms: number, isLast = false): Promise<Backlog> {
-    if (!this.#channel) return Promise.resolve({ unsent: 0, shed: 0 });
-    if (this.#shutdown) return this.#shutdown;
-    const id = ++this.#serial;
-    const flushed = new Promise<Backlog>((resolve) => this.#flushes.set(id, resolve));
-    this.send({ flush: { id, ms, isLast } });
-    return this.during(() => flushed);
+  async flush(ms: number, isLast = false): Promise<Backlog> {
+    if (!this.#channel) return { unsent: 0, shed: 0 };
+    return this.#shutdown ?? (await this.#flush(ms, isLast)).backlog;
+  }
+
+  /** Whether all that was reported before now leaves the queue within this time. */
+  async hasSent(ms: number): Promise<boolean> {
+    return this.#shutdown ? (await this.#shutdown).unsent === 0 : (await this.#flush(ms, false)).isComplete;
   }
 
   shutdown(): Promise<Backlog> {
     return (this.#shutdown ??= this.flush(this.settings.drainMs, true).then((backlog) => {
       this.#isClosed = true;
       this.#channel?.close();
-      this.#flushes.forEach((resolve) => resolve(backlog));
+      this.#flushes.forEach((resolve) => resolve({ backlog, isComplete: false }));
       return backlog;
     }));
+  }
+
+  #flush(ms: number, isLast: boolean): Promise<Flushed> {
+    const id = ++this.#serial;
+    const flushed = new Promise<Flushed>((resolve) => this.#flushes.set(id, resolve));
+    this.send({ flush: { id, ms, isLast } });
+    return this.during(() => flushed);
   }
 
   #hear(news: News): void {
@@ -114,7 +120,7 @@ export class Outlet {
       this.#receipts.get(news.receipt)?.(news.wasShed);
       this.#receipts.delete(news.receipt);
     } else {
-      this.#flushes.get(news.id)?.(news.backlog);
+      this.#flushes.get(news.id)?.(news);
       this.#flushes.delete(news.id);
     }
   }

@@ -5,7 +5,7 @@ import { CancelledError } from './failure.js';
 import type { Outlet } from './outlet.js';
 import { platform } from './platform.js';
 import type { Job, RunOptions } from './run.js';
-import { checkSeconds } from './settings.js';
+import { checkSeconds } from './options.js';
 import { Subject } from './subject.js';
 
 const MOST_DOUBLINGS = 6;
@@ -37,7 +37,9 @@ export async function perform<Result>(outlet: Outlet, train: string, options: Ru
   const attempt = async (retried: number): Promise<{ result: Result } | undefined> => {
     try {
       if (run.isCancelled) throw new CancelledError();
-      return { result: await platform.within(run, () => job(run)) };
+      const result = await platform.within(run, () => job(run));
+      if (run.streams) await run.streams.flush();
+      return { result };
     } catch (error) {
       if (retried >= retries || run.isCancelled || (error as { permanent?: boolean } | undefined)?.permanent)
         throw error;

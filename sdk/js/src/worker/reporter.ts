@@ -1,9 +1,11 @@
 import type { Backlog } from '../sender/message.js';
+import { manifestMessage, type Manifest } from './manifest.js';
+import { checkSeconds } from './options.js';
 import { Outlet } from './outlet.js';
 import { newMetadataId, perform, prepare } from './perform.js';
 import { platform } from './platform.js';
 import type { Job, Run, RunHandle, RunOptions, StartOptions, WaitOptions } from './run.js';
-import { checkSeconds, settingsFrom, type ReporterOptions } from './settings.js';
+import { settingsFrom, type ReporterOptions } from './settings.js';
 import { Subject, type Identity } from './subject.js';
 
 const outlets = new WeakMap<Reporter, Outlet>();
@@ -41,6 +43,11 @@ export class Reporter {
     outlet.send({ message });
     await outlet.callHooks(message);
     return subject.id;
+  }
+
+  /** Sends a train's manifest, which replaces any other. */
+  declare(manifest: Manifest): void {
+    outletOf(this).send({ message: manifestMessage(manifest) });
   }
 
   /** Waits until all that has been reported is with the hub, or for `drainSeconds`. */

@@ -24,6 +24,25 @@ export interface WaitOptions {
   seconds?: number;
 }
 
+export interface StreamOptions {
+  /** `text/plain; charset=utf-8` by default. With `application/json`, each write is one value. */
+  contentType?: string;
+}
+
+/** It loses nothing. If it cannot go on, its calls and its run fail with the code `stream_broken`. */
+export interface RunStream {
+  readonly name: string;
+  readonly contentType: string;
+  /** A text or bytes, or in a JSON stream any value. It resolves at once, unless the buffer is full. */
+  write(data: unknown): Promise<void>;
+  /** Throws the code `stream_full` in place of waiting. None of the data is then written. */
+  tryWrite(data: unknown): void;
+  /** Resolves once the hub has all that was written. */
+  flush(): Promise<void>;
+  /** Flushes, and tells readers that the stream is whole. The run's completion does so too. */
+  close(): Promise<void>;
+}
+
 export interface Run {
   readonly id: string;
   readonly train: string;
@@ -40,12 +59,15 @@ export interface Run {
   /** A run with this one as its parent, whose tags it inherits and with which it is cancelled. */
   child<Result>(train: string, job: Job<Result>): Promise<Result>;
   child<Result>(train: string, options: RunOptions, job: Job<Result>): Promise<Result>;
-  /** Uploads a file and lists it with the run. This alone waits for the hub, and throws if it fails. */
+  /** Uploads a file and lists it with the run. It waits for the hub, and throws if it fails. */
   attach(source: FileSource, repo: string, path: string): Promise<void>;
+  /** The stream with this name, which readers follow as it is written. */
+  stream(name: string, options?: StreamOptions): RunStream;
 }
 
 /** An open run, where something else owns the loop. Only the first ending counts. */
 export interface RunHandle extends Run {
+  /** If a stream is broken, it fails the run and throws. */
   complete(output?: unknown): Promise<void>;
   /** The outcome is `Cancelled` if the run had been asked to stop. */
   fail(error: unknown): Promise<void>;

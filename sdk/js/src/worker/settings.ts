@@ -2,18 +2,10 @@ import { environment, hubAddress, noHub } from '../address.js';
 import type { SenderSettings } from '../sender/message.js';
 import type { Hook } from './hooks.js';
 import type { OutputRules } from './json.js';
+import { manifestMessage, type Manifest } from './manifest.js';
+import { checkSeconds, refuseUnknown } from './options.js';
 import { platform } from './platform.js';
-import { checkedName, usableName } from './text.js';
-
-/** What operators are shown of a train. */
-export interface Manifest {
-  trainName: string;
-  description?: string;
-  schedule?: string;
-  maxRetries?: number;
-  timeoutSeconds?: number;
-  properties?: Record<string, unknown>;
-}
+import { usableName } from './text.js';
 
 export interface ReporterOptions {
   /** The hub. In Node, by default `TRACKSIDE_HUB`, or else `http://127.0.0.1:7400`. */
@@ -28,6 +20,10 @@ export interface ReporterOptions {
   queueBytes?: number;
   /** How long `shutdown`, or the program's exit, goes on sending: 5. */
   drainSeconds?: number;
+  /** How much a stream holds that the hub has yet to acknowledge: 1 MiB. */
+  streamBytes?: number;
+  /** How long a stream goes on trying a hub that is down: 60. */
+  streamTimeoutSeconds?: number;
   /** Fields of inputs and outputs to hide, at any depth and in any case. */
   redact?: readonly string[];
   /** Trains whose inputs and outputs are left out. */
@@ -47,6 +43,8 @@ export interface ReporterOptions {
 export interface Settings {
   sender: SenderSettings;
   drainMs: number;
+  streamBytes: number;
+  streamTimeoutMs: number;
   rules: OutputRules;
   excluded: ReadonlySet<string>;
   unlisted: ReadonlySet<string>;
@@ -64,6 +62,8 @@ export function settingsFrom(options: ReporterOptions): Settings {
     queueEvents = 8192,
     queueBytes = 16 << 20,
     drainSeconds = 5,
+    streamBytes = 1 << 20,
+    streamTimeoutSeconds = 60,
     redact = [],
     excludeOutput = [],
     maxOutputBytes = 1 << 20,
@@ -76,10 +76,11 @@ export function settingsFrom(options: ReporterOptions): Settings {
     ...unknown
   } = options;
   refuseUnknown(unknown);
-  for (const [name, value] of Object.entries({ leaseSeconds, queueEvents, queueBytes, maxOutputBytes })) {
+  for (const [name, value] of Object.entries({ leaseSeconds, queueEvents, queueBytes, streamBytes, maxOutputBytes })) {
     if (!Number.isFinite(value) || value <= 0) throw new TypeError(`\`${name}\` must be a number above 0.`);
   }
   checkSeconds('drainSeconds', drainSeconds);
+  checkSeconds('streamTimeoutSeconds', streamTimeoutSeconds);
   for (const [name, value] of Object.entries({ redact, excludeOutput, unlisted, hooks, manifests })) {
     if (!Array.isArray(value)) throw new TypeError(`\`${name}\` must be a list.`);
   }
@@ -87,7 +88,7 @@ export function settingsFrom(options: ReporterOptions): Settings {
   if (token !== undefined && (typeof token !== 'string' || !/^[ -~]*$/.test(token.trim()))) {
     throw new TypeError('`token` must be a text of plain characters on one line.');
   }
-  for (const { trainName } of manifests) checkedName("A manifest's trainName", trainName);
+  manifests.forEach(manifestMessage);
   const hub = hubAddress(url);
   if (!hub) throw noHub();
   const named = (name: string | undefined) => (name ? usableName(name) : undefined);
@@ -95,6 +96,8 @@ export function settingsFrom(options: ReporterOptions): Settings {
   return {
     sender: { hub, token: token?.trim(), leaseSeconds, queueEvents, queueBytes },
     drainMs: drainSeconds * 1000,
+    streamBytes,
+    streamTimeoutMs: streamTimeoutSeconds * 1000,
     rules: { redacted: new Set(redact.map((field) => field.toLowerCase())), maxBytes: maxOutputBytes },
     excluded: new Set(excludeOutput),
     unlisted: new Set(unlisted),
@@ -109,15 +112,4 @@ export function settingsFrom(options: ReporterOptions): Settings {
       }
     },
   };
-}
-
-/** A misspelt `redact` or `tags` would otherwise go unnoticed. */
-export function refuseUnknown(options: object): void {
-  for (const name in options) throw new TypeError(`Unknown option "${name}".`);
-}
-
-export function checkSeconds(name: string, value: number | undefined): void {
-  if (value !== undefined && !(Number.isFinite(value) && value >= 0)) {
-    throw new TypeError(`\`${name}\` must be a number, 0 or more.`);
-  }
 }

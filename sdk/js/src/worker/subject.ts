@@ -2,7 +2,7 @@ import type { RunEventType } from '../events.js';
 import type { Message, Rank } from '../sender/message.js';
 import { stringify, toJson } from './json.js';
 import { randomId, type Outlet } from './outlet.js';
-import { refuseUnknown } from './settings.js';
+import { refuseUnknown } from './options.js';
 import { checkedName, checkedTags, validTraceparent, type Tags } from './text.js';
 
 /** Which run is meant. */

@@ -10,6 +10,7 @@ from celery.utils.time import maybe_make_aware
 
 from .._errors import log
 from .._limits import checked_tags
+from .._manifest import Manifest
 from .._worker import Worker
 
 P = ParamSpec("P")
@@ -44,10 +45,13 @@ class Adapter:
         tags: TagsOf | None,
         interrupts: bool,
         redeliver_seconds: float | None,
+        manifests: Mapping[str, Manifest] | None,
     ) -> None:
         self.app = app
         self.worker = worker
         self.interrupts = interrupts
+        self.manifests = manifests
+        """What beat adds to its schedules, or None if it declares none."""
         self.pool = ""
         """In a Celery worker, the last part of its pool's module: `prefork`, `thread`, `solo`."""
         self._tags = tags

@@ -73,8 +73,12 @@ class Attempt:
         self._publish_as_parent()
         try:
             if self._adapter.interrupts and self._adapter.pool in ("prefork", "thread", "solo"):
-                return call_interruptibly(body, self.run._cancellation)
-            return body()
+                result = call_interruptibly(body, self.run._cancellation)
+            else:
+                result = body()
+            # Before Celery stores a success, so that a broken stream fails the task too.
+            self.run._flush_streams()
+            return result
         except (Exception, Interrupted) as error:
             if isinstance(error, TaskPredicate) or not self.run.is_cancelled:
                 raise
@@ -114,6 +118,7 @@ class Attempt:
         elif isinstance(value, Reject) and value.requeue and self._task.acks_late:
             run.will_retry(value, QUEUE_SECONDS)
         elif isinstance(value, Ignore) and self.is_replaced:
+            run._end_streams()
             run._report("Waiting", {"reason": "replacement"})
         elif isinstance(value, Ignore):
             return self._end_ignored()
