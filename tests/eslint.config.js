@@ -3,7 +3,7 @@ import js from '@eslint/js';
 import globals from 'globals';
 
 export default [
-  { ignores: ['**/node_modules/', '**/target/', 'static/vendor/**', 'static/trackside.js', 'sdk/js/dist/'] },
+  { ignores: ['**/node_modules/', '**/target/', 'static/built/', 'static/trackside.js', 'sdk/js/dist/'] },
   js.configs.recommended,
   {
     linterOptions: { reportUnusedDisableDirectives: 'error' },

@@ -75,3 +75,6 @@ export async function onBothDatabases(defineTests, options = {}) {
     describe(`on ${database.name}`, options, () => defineTests(database));
   }
 }
+
+/** For a test that needs only one of them. */
+export const SQLITE = sqlite;
