@@ -31,6 +31,8 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "hub")]
+mod alerts;
+#[cfg(feature = "hub")]
 mod blob;
 mod bus;
 #[cfg(feature = "cli")]
@@ -60,6 +62,8 @@ mod server;
 #[cfg(feature = "hub")]
 mod setting;
 #[cfg(feature = "hub")]
+mod streams;
+#[cfg(feature = "hub")]
 mod wiring;
 mod worker;
 
@@ -71,11 +75,13 @@ pub use cli::main as __main;
 #[cfg(feature = "client")]
 pub use client::{Client, ClientError, Feed, Subscription, Update};
 pub use error::SetupError;
-pub use event::{Event, EventType, Junction, LogLevel, Manifest, Phase, Progress, TrainState};
+pub use event::{
+    Alert, AlertKind, Event, EventType, Junction, LogLevel, Manifest, Phase, Progress, TrainState,
+};
 pub use hook::{BoxError, Hook, HookResult};
 #[cfg(feature = "hub")]
 pub use wiring::{Hub, HubBuilder};
 pub use worker::{
     BlockingRunHandle, Failure, Retry, Run, RunBuilder, RunError, RunHandle, RunLogLayer,
-    ShutdownReport, Worker, WorkerBuilder,
+    RunStream, ShutdownReport, StreamError, Worker, WorkerBuilder,
 };

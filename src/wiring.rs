@@ -6,11 +6,13 @@ use std::sync::Arc;
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use crate::alerts::{Alerts, Attention, Log};
 use crate::config::{Settings, Sources};
 use crate::federation::Federation;
 use crate::hub::{Core, Handler};
 use crate::record::Store;
 use crate::server::{App, listener};
+use crate::streams::Streams;
 use crate::{Bus, Event, HookResult, SetupError, WorkerBuilder};
 
 /// A running hub. It stops when its last clone and its last router are dropped. Call
@@ -98,7 +100,7 @@ impl Hub {
     ) -> Result<Self, SetupError> {
         let transport = bus.as_ref().map(Bus::open).transpose()?;
         let (access, listening) = (settings.access()?, settings.listener()?);
-        let repositories = settings.repositories()?;
+        let (repositories, alerts) = (settings.repositories()?, Arc::new(settings.alerts()?));
         let folder = &settings.data_dir;
         tokio::fs::create_dir_all(folder)
             .await
@@ -107,9 +109,24 @@ impl Hub {
             Store::open(settings.record.database.as_ref().map(|url| &*url.0), folder).await?;
 
         let federation = Federation::open(store.clone(), repositories).await?;
+        // A hub must start on a full disk, and the readers then register later.
+        if let Err(error) = alerts.register(&store).await {
+            tracing::warn!(%error, "new webhooks begin once the record can be written");
+        }
         let core = Core::start(settings.hub(), store, transport, handlers).await?;
         let stop_when_dropped = core.stop.clone().drop_guard();
-        let app = App::new(core.clone(), federation.clone(), access, settings.limits.graphql());
+        let (streams, streaming) =
+            Streams::new(core.store.clone(), core.engine.clone(), settings.limits.streams());
+        core.spawn("streams", streaming);
+        let app = App::new(
+            core.clone(),
+            federation.clone(),
+            alerts.clone(),
+            streams,
+            access,
+            settings.server()?,
+        );
+        start_alerts(&core, alerts, settings.hub_name());
         app.load_revocations().await.map_err(SetupError::record)?;
         core.spawn("federation", federation.run());
         core.spawn("access", app.clone().watch_access());
@@ -171,12 +188,27 @@ impl Hub {
     }
 }
 
+fn start_alerts(core: &Arc<Core>, alerts: Arc<Alerts>, hub_name: String) {
+    let (pages, head) = (core.followed.clone(), core.head.subscribe());
+    let log = Log { store: core.store.clone(), pages, head, hub_name };
+    for destination in &alerts.destinations {
+        core.spawn("delivery", destination.clone().serve(log.clone()));
+    }
+    let hub = core.clone();
+    let clock = move || {
+        let (now, heard) = hub.clock();
+        (now, heard.map(|(since, until)| Attention { since, until }).unwrap_or_default())
+    };
+    core.spawn("alerts", alerts.watch(log, Arc::new(clock)));
+}
+
 impl WorkerBuilder {
     /// Reports to a hub in this process, which records the runs and tells the other hubs.
     pub fn hub(mut self, hub: &Hub) -> Self {
         let core = hub.0.app.core.clone();
         self.hub_lease = Some(core.options.lease);
         self.local_hub = Some(core);
+        self.stream_sink = Some(Ok(hub.0.app.streams.clone()));
         self
     }
 }

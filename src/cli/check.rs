@@ -8,6 +8,7 @@ use tokio::sync::Notify;
 use super::flags::HubFlags;
 use super::serve;
 use super::terminal::{inert, print};
+use crate::alerts::delivery::Destination;
 use crate::bus::{Listener, Topic};
 use crate::config::Settings;
 use crate::event::{InstanceId, Message};
@@ -36,6 +37,7 @@ pub(super) async fn check(flags: HubFlags) -> anyhow::Result<ExitCode> {
     report("record", record(&settings).await)?;
     report("artifacts", settings.artifacts.probe().await.map(Into::into).map_err(Into::into))?;
     report("federation", federation(&settings))?;
+    report("alerts", alerts(&settings).await)?;
     Ok(status)
 }
 
@@ -98,6 +100,26 @@ fn federation(settings: &Settings) -> Finding {
         Some(_) => format!("on, as {}", setup.public_url),
         None => "off, since federation.secret is not set".into(),
     })
+}
+
+/// It sends webhooks nothing, since that could page someone.
+async fn alerts(settings: &Settings) -> Finding {
+    let alerts = settings.alerts()?;
+    let names: Vec<_> = alerts.webhooks().map(|webhook| webhook.name.as_str()).collect();
+    let mut found = match names.is_empty() {
+        true => "no webhooks, so alerts show only on the dashboard".into(),
+        false => format!("webhooks {}; `trackside test-webhook` tries one", names.join(", ")),
+    };
+    for destination in &alerts.destinations {
+        if let Destination::Collector(collector) = &**destination {
+            collector
+                .probe()
+                .await
+                .map_err(|why| anyhow::anyhow!("cannot use otlp.endpoint: {why}"))?;
+            found.push_str("; otlp.endpoint answers");
+        }
+    }
+    Ok(found)
 }
 
 async fn record(settings: &Settings) -> Finding {

@@ -9,8 +9,10 @@ mod record;
 mod run;
 mod serve;
 mod tail;
+mod tail_stream;
 mod terminal;
 mod token;
+mod webhook;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -40,6 +42,8 @@ enum Command {
     Token(token::Flags),
     /// Validates the settings, and tries each service that they name
     Check(flags::HubFlags),
+    /// Sends a test message to a webhook of the settings
+    TestWebhook(webhook::Flags),
     /// Copies the SQLite record to a file, while the hub runs
     Backup(record::BackupFlags),
     /// Copies a stopped hub's SQLite record to an empty PostgreSQL. Cursors go on working
@@ -64,6 +68,7 @@ impl Command {
             Self::Tail(flags) => return tail::tail(flags).await,
             Self::Token(flags) => token::token(flags)?,
             Self::Check(flags) => return check::check(flags).await,
+            Self::TestWebhook(flags) => webhook::test(flags).await?,
             Self::Backup(flags) => record::backup(flags).await?,
             Self::CopyRecord(flags) => record::copy(flags).await?,
             Self::Federation(command) => federation::federation(command).await?,

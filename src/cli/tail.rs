@@ -33,6 +33,9 @@ pub(super) struct Flags {
     /// Read the record, which misses nothing: from `start`, `now` or a cursor
     #[arg(long, value_name = "CURSOR")]
     after: Option<String>,
+    /// Print this stream of the run in place of its events, and exit with 0 only if it is whole
+    #[arg(long, value_name = "NAME", requires = "run", conflicts_with_all = ["train", "tag", "repo", "after", "json"])]
+    stream: Option<String>,
     /// Print JSON Lines
     #[arg(long)]
     json: bool,
@@ -41,6 +44,10 @@ pub(super) struct Flags {
 }
 
 pub(super) async fn tail(flags: Flags) -> anyhow::Result<ExitCode> {
+    if let Some(name) = &flags.stream {
+        let [run] = &flags.run[..] else { anyhow::bail!("--stream takes one --run") };
+        return super::tail_stream::follow(flags.hub.client()?, run, name).await;
+    }
     let mut wanted = flags.run.iter().fold(Subscription::new(), Subscription::run);
     wanted = flags.train.iter().fold(wanted, Subscription::train);
     wanted = flags.repo.iter().fold(wanted, Subscription::repo);
@@ -137,8 +144,8 @@ impl Screen {
 
 fn line(event: &Event) -> String {
     let colour = match event.kind {
-        EventType::Completed => Color::Green,
-        EventType::Failed | EventType::JunctionFailed => Color::Red,
+        EventType::Completed | EventType::AlertResolved => Color::Green,
+        EventType::Failed | EventType::JunctionFailed | EventType::AlertRaised => Color::Red,
         EventType::Retrying | EventType::Cancelled | EventType::JunctionCancelled => Color::Yellow,
         EventType::Queued | EventType::Waiting => Color::Blue,
         kind if kind.is_about_repository() => Color::Magenta,
@@ -169,6 +176,7 @@ fn detail(event: &Event) -> String {
     let parts = [
         event.is_correction().then_some("corrected"),
         progress.as_deref(),
+        event.alert().map(crate::Alert::summary),
         event.wait_reason(),
         step,
         event.failure_exception(),

@@ -5,6 +5,7 @@ mod feed;
 pub(crate) mod http;
 mod publisher;
 mod renewal;
+mod streams;
 
 use std::sync::Arc;
 

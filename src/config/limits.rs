@@ -52,6 +52,14 @@ pub(crate) struct Limits {
     graphql_body: usize,
     #[serde(deserialize_with = "size")]
     graphql_answer: usize,
+    #[serde(deserialize_with = "size")]
+    pub(super) stream_chunk: usize,
+    #[serde(deserialize_with = "size")]
+    stream: usize,
+    run_streams: usize,
+    #[serde(deserialize_with = "duration")]
+    pub(super) long_poll: Duration,
+    pub(super) metric_trains: usize,
     queue_events: usize,
     #[serde(deserialize_with = "size")]
     queue_bytes: usize,
@@ -84,6 +92,11 @@ impl Default for Limits {
             graphql_complexity: 2000,
             graphql_body: 256 << 10,
             graphql_answer: 16 << 20,
+            stream_chunk: 16 << 20,
+            stream: 256 << 20,
+            run_streams: 2000,
+            long_poll: Duration::from_secs(4),
+            metric_trains: 200,
             queue_events: 65_536,
             queue_bytes: 64 << 20,
         }
@@ -158,6 +171,10 @@ impl Limits {
             handshake,
             inbox,
         }
+    }
+
+    pub(crate) fn streams(&self) -> crate::record::streams::Limits {
+        crate::record::streams::Limits { bytes: self.stream as u64, per_run: self.run_streams }
     }
 
     pub(crate) fn graphql(&self) -> GraphQlLimits {

@@ -11,7 +11,10 @@ use serde::Deserialize;
 
 pub(crate) use sources::Sources;
 
-use crate::server::{access, listener};
+use crate::alerts::delivery::{Collector, Destination, OtlpOptions, Webhook, WebhookOptions};
+use crate::alerts::{self, Alerts};
+use crate::client::http::parse_url;
+use crate::server::{self, access, listener};
 use crate::setting::{Secret, duration};
 use crate::{Bus, SetupError, blob, federation, hub};
 
@@ -20,6 +23,7 @@ use crate::{Bus, SetupError, blob, federation, hub};
 pub(crate) struct Settings {
     pub(crate) listen: String,
     pub(crate) data_dir: PathBuf,
+    public_url: Option<String>,
     pub(crate) log: Log,
     bus: BusSettings,
     pub(crate) record: Record,
@@ -30,6 +34,9 @@ pub(crate) struct Settings {
     pub(crate) shutdown: Shutdown,
     pub(crate) artifacts: blob::Options,
     pub(crate) federation: federation::Options,
+    alerts: alerts::Options,
+    webhooks: Vec<WebhookOptions>,
+    otlp: OtlpOptions,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -97,6 +104,7 @@ impl Default for Settings {
         Self {
             listen: "127.0.0.1:7400".into(),
             data_dir: "trackside-data".into(),
+            public_url: None,
             log: Log::default(),
             bus: BusSettings::default(),
             record: Record::default(),
@@ -107,6 +115,9 @@ impl Default for Settings {
             shutdown: Shutdown::default(),
             artifacts: blob::Options::default(),
             federation: federation::Options::default(),
+            alerts: alerts::Options::default(),
+            webhooks: Vec::new(),
+            otlp: OtlpOptions::default(),
         }
     }
 }
@@ -226,31 +237,69 @@ impl Settings {
         }
     }
 
-    pub(crate) fn repositories(&self) -> Result<federation::Setup, SetupError> {
-        let public_url = self.federation.public_url.clone().unwrap_or_else(|| self.own_url());
-        if public_url.contains(['@', '?', '#']) {
-            return Err(SetupError::setting(
-                "federation.public_url",
-                "it must have no user, password or query",
-            ));
+    /// The first of these settings that is given, or else the listening address.
+    fn url_from(&self, settings: [(&str, &Option<String>); 2]) -> Result<url::Url, SetupError> {
+        let given = settings.into_iter().find_map(|(key, url)| Some((key, url.clone()?)));
+        let (key, url) = given.unwrap_or_else(|| ("listen", self.own_url()));
+        if url.contains(['@', '?', '#']) {
+            return Err(SetupError::setting(key, "it must have no user, password or query"));
         }
+        parse_url(key, url.trim_end_matches('/').trim_end_matches("/artifactory"))
+    }
+
+    /// Where people reach the hub.
+    fn public_url(&self) -> Result<url::Url, SetupError> {
+        let for_members = &self.federation.public_url;
+        self.url_from([("public_url", &self.public_url), ("federation.public_url", for_members)])
+    }
+
+    /// Tells this hub from the others of its record, and is the same after a restart.
+    pub(crate) fn hub_name(&self) -> String {
         let folder = std::path::absolute(&self.data_dir).unwrap_or_default();
+        format!("{} {} {}", gethostname::gethostname().display(), self.listen, folder.display())
+    }
+
+    pub(crate) fn alerts(&self) -> Result<Alerts, SetupError> {
+        let (public_url, limits) = (self.public_url()?, self.limits.reading());
+        let (mut destinations, mut names) = (Vec::new(), std::collections::BTreeSet::new());
+        for options in &self.webhooks {
+            let webhook =
+                Webhook::new(options, &public_url, |it| server::read_filter(it, &limits))?;
+            if !names.insert(webhook.name.clone()) {
+                return Err(SetupError::setting(
+                    "webhooks.name",
+                    format!("two are {:?}", webhook.name),
+                ));
+            }
+            destinations.push(Destination::Webhook(Box::new(webhook)).into());
+        }
+        destinations.extend(
+            Collector::new(&self.otlp)?.map(|it| Destination::Collector(Box::new(it)).into()),
+        );
+        Ok(Alerts { rules: self.alerts.rules()?, destinations })
+    }
+
+    pub(crate) fn server(&self) -> Result<server::Options, SetupError> {
+        Ok(server::Options {
+            graphql: self.limits.graphql(),
+            metric_trains: self.limits.metric_trains,
+            stream_chunk: self.limits.stream_chunk,
+            long_poll: self.limits.long_poll,
+            public_url: self.public_url()?,
+            has_public_url: self.public_url.is_some() || self.federation.public_url.is_some(),
+        })
+    }
+
+    pub(crate) fn repositories(&self) -> Result<federation::Setup, SetupError> {
+        let for_members = ("federation.public_url", &self.federation.public_url);
         Ok(federation::Setup {
             options: self.federation.clone(),
             artifacts: self.artifacts.clone(),
             data_dir: self.data_dir.clone(),
-            public_url: crate::client::http::parse_url(
-                "federation.public_url",
-                public_url.trim_end_matches('/').trim_end_matches("/artifactory"),
-            )?,
+            public_url: self.url_from([for_members, ("public_url", &self.public_url)])?,
             most_bytes: self.limits.artifact as u64,
             lease: self.runs.lease,
-            hub_name: format!(
-                "{} {} {}",
-                gethostname::gethostname().display(),
-                self.listen,
-                folder.display()
-            ),
+            hub_name: self.hub_name(),
         })
     }
 

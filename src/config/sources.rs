@@ -46,7 +46,8 @@ impl Sources {
 /// Other variables with the prefix belong to client commands, and to programs that they run.
 fn environment() -> Environment {
     let is_setting = |name: &str| {
-        name.contains("__") || ["TRACKSIDE_LISTEN", "TRACKSIDE_DATA_DIR"].contains(&name)
+        name.contains("__")
+            || ["TRACKSIDE_LISTEN", "TRACKSIDE_DATA_DIR", "TRACKSIDE_PUBLIC_URL"].contains(&name)
     };
     // An empty secret is a mistake, which must not turn access control off.
     let is_unset = |name: &str, value: &str| {

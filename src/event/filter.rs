@@ -19,7 +19,7 @@ pub(crate) struct Filter {
 impl Filter {
     pub(crate) fn matches(&self, event: &Event) -> bool {
         let allows = |set: &BTreeSet<Text>, value: &str| set.is_empty() || set.contains(value);
-        (self.types.is_empty() || self.types.contains(&event.kind))
+        (self.types.is_empty() && !event.kind.is_alert() || self.types.contains(&event.kind))
             && allows(&self.runs, &event.run)
             && allows(&self.trains, &event.train)
             && allows(&self.repos, event.repo().unwrap_or_default())

@@ -93,6 +93,9 @@ impl Grant {
     pub(crate) fn covers(&self, event: &Event) -> bool {
         match event.repo() {
             Some(repo) => self.covers_repo(repo),
+            None if event.kind.is_alert() => {
+                self.has(Scope::Operate) && self.covers_train(&event.train)
+            }
             None => self.covers_run(&event.run, &event.train, event.tags.as_ref()),
         }
     }

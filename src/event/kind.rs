@@ -47,6 +47,10 @@ pub enum EventType {
     Waiting,
     /// A wait ended, or a run that was presumed lost showed life.
     Resumed,
+    /// A train is missed, overdue or failing. Only a subscription that names this type gets it.
+    AlertRaised,
+    /// The cause of an alert has gone. Only a subscription that names this type gets it.
+    AlertResolved,
 }
 
 impl EventType {
@@ -72,6 +76,14 @@ impl EventType {
 
     pub(crate) fn is_about_repository(self) -> bool {
         (Self::ArtifactCreated..=Self::RepositoryDeleted).contains(&self)
+    }
+
+    pub(crate) fn is_alert(self) -> bool {
+        matches!(self, Self::AlertRaised | Self::AlertResolved)
+    }
+
+    pub(crate) fn is_about_run(self) -> bool {
+        !self.is_about_repository() && !self.is_alert()
     }
 
     pub(crate) fn phase(self) -> Phase {

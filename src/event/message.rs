@@ -53,7 +53,7 @@ pub(crate) struct InstanceId(Text);
 
 impl InstanceId {
     pub(crate) fn random() -> Self {
-        Self(uuid::Uuid::new_v4().simple().to_string().into())
+        Self(super::random_id())
     }
 
     /// For a hub of the record with this id, which has 16 digits. The record's other hubs leave
@@ -110,7 +110,7 @@ pub(crate) struct LogLine {
     pub(crate) message: Text,
 }
 
-/// What a worker declares about a train. It is shown to operators; Trackside schedules nothing.
+/// What a worker declares about a train. Hubs raise alerts by it, and schedule nothing.
 ///
 /// ```
 /// let manifest = trackside::Manifest::new("ImportOrders").schedule("0 3 * * *").max_retries(2);
@@ -124,6 +124,10 @@ pub struct Manifest {
     pub(crate) description: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) schedule: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) time_zone: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) start_grace_seconds: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) max_retries: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -143,10 +147,22 @@ impl Manifest {
         Self { description: Some(text.as_ref().into()), ..self }
     }
 
-    /// When the train is meant to run, such as a cron expression.
+    /// When the train is meant to start: cron, or `@every 10m`. Any other text is only shown.
     #[must_use]
     pub fn schedule(self, text: impl AsRef<str>) -> Self {
         Self { schedule: Some(text.as_ref().into()), ..self }
+    }
+
+    /// The IANA name of the schedule's time zone. The default is UTC.
+    #[must_use]
+    pub fn time_zone(self, name: impl AsRef<str>) -> Self {
+        Self { time_zone: Some(name.as_ref().into()), ..self }
+    }
+
+    /// How late a run may start before it counts as missed. The default is a minute.
+    #[must_use]
+    pub fn start_grace(self, grace: Duration) -> Self {
+        Self { start_grace_seconds: Some(grace.as_secs_f64()), ..self }
     }
 
     /// How often a failed run is meant to be tried again.
@@ -155,7 +171,7 @@ impl Manifest {
         Self { max_retries: Some(retries), ..self }
     }
 
-    /// How long a run is meant to take at most.
+    /// How long a run may take before it counts as overdue.
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout_seconds: Some(timeout.as_secs_f64()), ..self }
@@ -171,6 +187,28 @@ impl Manifest {
 
     pub(crate) fn weight(&self) -> usize {
         serde_json::to_string(self).map_or(0, |text| text.len())
+    }
+}
+
+/// A train's manifest, with what operators have said of it.
+#[derive(Default)]
+pub(crate) struct Declaration {
+    pub(crate) train: Text,
+    pub(crate) manifest: Option<Manifest>,
+    pub(crate) muted_until: Option<i64>,
+    /// The [`Self::retirement`] of a schedule that is no longer expected.
+    pub(crate) retired: Option<Text>,
+}
+
+impl Declaration {
+    /// A schedule may be any text, and PostgreSQL cannot store NUL.
+    pub(crate) fn retirement(schedule: &str) -> String {
+        schedule.replace('\0', " ")
+    }
+
+    pub(crate) fn is_retired(&self) -> bool {
+        let schedule = self.manifest.as_ref().and_then(|it| it.schedule.as_deref());
+        schedule.zip(self.retired.as_deref()).is_some_and(|(now, it)| Self::retirement(now) == it)
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Nothing here does I/O, and time comes as an argument.
 
+mod alert;
 mod artifact;
 pub(crate) mod course;
 pub(crate) mod cursor;
@@ -13,6 +14,7 @@ mod message;
 mod parts;
 pub(crate) mod pass;
 pub(crate) mod read;
+pub(crate) mod stream;
 mod timestamp;
 pub(crate) mod write;
 
@@ -23,11 +25,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+pub(crate) use alert::Evidence;
+pub use alert::{Alert, AlertKind};
 pub(crate) use artifact::{ATTACHED_TO, ArtifactChange, Checksums, Properties};
 pub(crate) use json::{Json, members};
 pub(crate) use kind::{Attempt, named};
 pub use kind::{EventType, Phase, TrainState};
-pub(crate) use message::{InstanceId, LogLine, Message};
+pub(crate) use message::{Declaration, InstanceId, LogLine, Message};
 pub use message::{LogLevel, Manifest};
 pub(crate) use parts::{FailureInfo, HostInfo};
 pub use parts::{Junction, Progress};
@@ -37,7 +41,11 @@ pub(crate) use timestamp::Timestamp;
 pub(crate) type Text = Arc<str>;
 pub(crate) type Tags = Arc<BTreeMap<String, String>>;
 
-/// Something that happened to a run, or to a repository.
+pub(crate) fn random_id() -> Text {
+    uuid::Uuid::new_v4().simple().to_string().into()
+}
+
+/// Something that happened to a run, to a train's alerts, or to a repository.
 #[derive(Clone, Debug)]
 pub struct Event {
     pub(crate) id: Text,
@@ -66,6 +74,7 @@ pub struct Event {
     pub(crate) input: Option<Json>,
     pub(crate) output: Option<Json>,
     pub(crate) artifact: Option<Box<ArtifactChange>>,
+    pub(crate) alert: Option<Box<Alert>>,
     pub(crate) presumed: bool,
     pub(crate) unlisted: bool,
     /// Read from one of Trax's `StateChanged` copies, so it counts only if its twin was lost.
@@ -102,6 +111,7 @@ impl Event {
             input: None,
             output: None,
             artifact: None,
+            alert: None,
             presumed: false,
             unlisted: false,
             copy: false,
@@ -130,7 +140,7 @@ impl Event {
         self.seq
     }
 
-    /// The run's id. Empty on artifact and repository events.
+    /// The run's id. Empty on alert, artifact and repository events.
     pub fn external_id(&self) -> &str {
         &self.run
     }
@@ -221,6 +231,11 @@ impl Event {
         self.presumed
     }
 
+    /// The incident, on [`EventType::AlertRaised`] and [`EventType::AlertResolved`].
+    pub fn alert(&self) -> Option<&Alert> {
+        self.alert.as_deref()
+    }
+
     /// The repository of an artifact or repository event.
     pub fn repo(&self) -> Option<&str> {
         self.artifact.as_ref().map(|change| &*change.repo)
@@ -254,6 +269,7 @@ impl Event {
             + self.wait_reason().map_or(0, str::len)
             + self.failure_reason().map_or(0, str::len)
             + self.artifact.as_deref().map_or(0, ArtifactChange::weight)
+            + self.alert().map_or(0, Alert::weight)
             + json(&self.input)
             + json(&self.output)
     }

@@ -37,6 +37,10 @@ impl Timestamp {
         self.0.strftime("%H:%M:%SZ").to_string()
     }
 
+    pub(crate) fn from_http_date(text: &str) -> Option<Self> {
+        jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text.trim()).ok().map(Self)
+    }
+
     /// The form that HTTP headers use.
     pub(crate) fn http_date(self) -> String {
         self.0.strftime("%a, %d %b %Y %H:%M:%S GMT").to_string()

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::cursor::Cursor;
 use super::{
-    Checksums, Event, EventType, InstanceId, Json, Junction, LogLevel, Manifest, Message, Phase,
-    Progress, Properties, Tags, Text, Timestamp, TrainState,
+    Alert, Checksums, Event, EventType, InstanceId, Json, Junction, LogLevel, Manifest, Message,
+    Phase, Progress, Properties, Tags, Text, Timestamp, TrainState,
 };
 
 /// How much of an event a reader gets.
@@ -104,6 +104,8 @@ pub(crate) struct Written<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     properties: Option<&'a Properties>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    alert: Option<&'a Alert>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     output: Option<Output<'a>>,
     /// The event's place in the record, on the record feed.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -128,14 +130,14 @@ pub(crate) struct Written<'a> {
 impl Event {
     pub(crate) fn written(&self, view: View) -> Written<'_> {
         let artifact = self.artifact.as_deref();
-        let of_run = artifact.is_none();
+        let of_run = self.kind.is_about_run();
         let host = self.host.as_deref().filter(|_| view.operator);
         Written {
             event_type: self.kind,
             event_id: &self.id,
             seq: self.seq,
             external_id: of_run.then_some(&self.run),
-            train_name: of_run.then_some(&self.train),
+            train_name: artifact.is_none().then_some(&self.train),
             train_state: of_run.then_some(self.state),
             phase: matches!(self.phase, Phase::Waiting | Phase::Retrying).then_some(self.phase),
             timestamp: self.timestamp,
@@ -165,6 +167,7 @@ impl Event {
             checksums: artifact.and_then(|change| change.checksums.as_ref()),
             size: artifact.and_then(|change| change.size),
             properties: artifact.and_then(|change| change.properties.as_ref()),
+            alert: self.alert(),
             output: self.output.as_ref().filter(|_| view.output).map(Output::Value),
             cursor: None,
             snapshot: None,

@@ -56,7 +56,7 @@ pub(super) struct Backlog {
     queue: ShedQueue<Waiting>,
     pub(super) moved_at: Instant,
     /// Feeders, which learn that the backlog is gone when these are dropped.
-    pub(super) waiting: Vec<oneshot::Sender<()>>,
+    waiting: Vec<oneshot::Sender<()>>,
 }
 
 impl Backlog {
@@ -74,6 +74,14 @@ impl Backlog {
     ) {
         let claim = budget.claim_frame(&parcel.frame);
         self.queue.push_noting(Waiting(parcel, claim), |waiting| lost(&waiting.0));
+    }
+
+    /// Resolves, with an error, once the backlog is gone.
+    pub(super) fn wait(&mut self) -> oneshot::Receiver<()> {
+        let (waiting, cleared) = oneshot::channel();
+        self.waiting.retain(|waiting| !waiting.is_closed());
+        self.waiting.push(waiting);
+        cleared
     }
 
     pub(super) fn pop(&mut self) -> Option<Parcel> {

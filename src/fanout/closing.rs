@@ -49,8 +49,11 @@ impl Shard {
         (connection.is_closing, connection.since) = (true, self.now);
         (connection.reader, connection.seat, connection.is_deferring) = (None, None, false);
         self.output.cut_backlog(key, connection, self.now);
-        let close_frame =
-            (connection.framing != Framing::Plain).then(|| Frame::framed(close_frame));
+        let close_frame = match connection.framing {
+            Framing::WebSocket(_) => Some(Frame::framed(close_frame)),
+            Framing::Chunked => Some(Frame::message(String::new())),
+            Framing::Plain => None,
+        };
         for frame in farewell.map(Frame::message).into_iter().chain(close_frame) {
             self.output.enqueue(key, connection, Parcel::bare(frame));
         }

@@ -197,10 +197,7 @@ impl Shard {
     fn offer(&mut self, key: SubscriptionKey, items: &[Item]) -> Option<Offer> {
         let to = self.subscriptions.get(key)?.connection;
         if let Some(backlog) = &mut self.connections[to].backlog {
-            let (waiting, cleared) = oneshot::channel();
-            backlog.waiting.retain(|waiting| !waiting.is_closed());
-            backlog.waiting.push(waiting);
-            return Some(Offer::Blocked(cleared));
+            return Some(Offer::Blocked(backlog.wait()));
         }
         let mut taken = 0;
         while taken < items.len() && !self.connections[to].is_full() {

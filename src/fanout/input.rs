@@ -36,7 +36,7 @@ impl Shard {
             match Pin::new(&mut *connection.io).poll_read(&mut context, &mut buffer) {
                 Poll::Pending => return,
                 Poll::Ready(Ok(())) if !buffer.filled().is_empty() => {
-                    if !connection.is_closing {
+                    if !connection.is_closing && connection.framing != Framing::Chunked {
                         connection.reader.get_or_insert_default().feed(buffer.filled());
                     }
                 }

@@ -23,6 +23,7 @@ mod input;
 mod link;
 mod output;
 mod shard;
+mod streams;
 #[cfg(test)]
 mod tests;
 mod told;
@@ -42,6 +43,7 @@ pub(crate) use delivery::{Delivery, FeedPage, Item};
 pub(crate) use feeder::{Archive, StateReader, Unavailable};
 pub(crate) use form::{Encoded, Form, Notice};
 pub(crate) use link::{Link, Refused, Wanted};
+pub(crate) use streams::{StreamRequest, StreamSource};
 pub(crate) use websocket::as_sent_by_a_client;
 pub(crate) use wire::{Framing, Io};
 
@@ -50,6 +52,8 @@ use self::shard::{Shard, ShardHandle};
 use crate::event::Event;
 use crate::event::cursor::Cursor;
 use crate::event::pass::Pass;
+use crate::event::stream::StreamId;
+use crate::event::stream::page::Page;
 use crate::queue::Capacity;
 
 #[derive(Clone, Copy, Debug)]
@@ -118,6 +122,15 @@ impl Engine {
     pub(crate) async fn append(&self, page: &Arc<FeedPage>) {
         for shard in &self.shards {
             let _ = shard.pages.send(page.clone()).await;
+        }
+    }
+
+    /// Shows the live readers of streams what has been committed.
+    pub(crate) async fn publish_streams(&self, pages: Vec<Page>, deleted: Vec<StreamId>) {
+        let news = Arc::new((pages, deleted));
+        for shard in &self.shards {
+            let news = news.clone();
+            shard.tell(move |shard| shard.publish_streams(&news.0, &news.1)).await;
         }
     }
 

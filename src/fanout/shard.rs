@@ -17,6 +17,7 @@ use super::connection::{Connection, ConnectionKey, Subscription, SubscriptionKey
 use super::counters::Counters;
 use super::form::Frame;
 use super::output::Output;
+use super::streams::StreamReaders;
 use super::{Archive, CloseReason, Delivery, FeedPage, Limits, Link, Newcomer, Notice};
 use crate::event::cursor::Cursor;
 use crate::queue::{SharedQueue, Shed};
@@ -87,6 +88,7 @@ pub(super) struct Shard {
     pub(super) connections: SlotMap<ConnectionKey, Connection>,
     pub(super) subscriptions: SlotMap<SubscriptionKey, Subscription>,
     pub(super) audiences: Audiences,
+    pub(super) streams: StreamReaders,
     pub(super) output: Output,
     /// Live events that have left the inbox.
     pub(super) taken: VecDeque<Arc<Delivery>>,
@@ -134,6 +136,7 @@ impl Shard {
             connections: SlotMap::with_key(),
             subscriptions: SlotMap::with_key(),
             audiences: Audiences::default(),
+            streams: StreamReaders::default(),
             taken: VecDeque::new(),
             inbox_shed: Shed::default(),
             head,
@@ -283,6 +286,7 @@ impl Shard {
     }
 
     pub(super) fn end_subscriptions(&mut self, key: ConnectionKey) {
+        self.streams.remove(key);
         let connection = self.connections.get_mut(key);
         for subscription in
             connection.map(|it| std::mem::take(&mut it.subscriptions)).unwrap_or_default()

@@ -1,7 +1,7 @@
 //! The bytes of one write. Small frames are copied together, and large ones are shared.
 
 use std::collections::VecDeque;
-use std::io::IoSlice;
+use std::io::{IoSlice, Write};
 use std::ops::Range;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -37,6 +37,8 @@ pub(crate) enum Framing {
     WebSocket(Deflate),
     /// Messages follow each other as they are.
     Plain,
+    /// Each message is a chunk of an HTTP response.
+    Chunked,
 }
 
 /// What one subscription wraps each of its events in.
@@ -89,8 +91,14 @@ impl Wire {
         framing: Framing,
         envelope: Option<Envelope>,
     ) {
-        let Framing::WebSocket(deflate) = framing else {
-            return self.put(frame, 0..frame.bytes.len());
+        let deflate = match framing {
+            Framing::WebSocket(deflate) => deflate,
+            Framing::Plain => return self.put(frame, 0..frame.bytes.len()),
+            Framing::Chunked => {
+                let _ = write!(self.buffer, "{:x}\r\n", frame.bytes.len());
+                self.put(frame, 0..frame.bytes.len());
+                return self.buffer.extend_from_slice(b"\r\n");
+            }
         };
         let deflated = (deflate == Deflate::BothWays).then(|| frame.deflated()).flatten();
         match (deflated, envelope) {

@@ -2,6 +2,7 @@
 
 mod outlet;
 mod rules;
+mod stream_sink;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use futures_util::future::BoxFuture;
 
 pub(crate) use outlet::{Outlet, Receipt};
 pub(crate) use rules::OutputRules;
+pub(crate) use stream_sink::{SinkError, StreamSink};
 
 use crate::event::{Event, EventType};
 

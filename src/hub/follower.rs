@@ -72,7 +72,7 @@ impl Core {
             match self.store.follow(head, PAGE_EVENTS).await? {
                 Some((page, is_last)) => {
                     if !page.entries.is_empty() {
-                        self.take(&page).await;
+                        self.take(&Arc::new(page)).await;
                     }
                     if is_last {
                         return Ok(());
@@ -86,14 +86,14 @@ impl Core {
                     self.with_gate(Gate::forget_courses);
                     self.watchlist.lock().is_loaded = false;
                     self.engine.announce_gap();
-                    self.take(&Page::empty(if is_behind { bounds.horizon } else { bounds.head }))
-                        .await;
+                    let place = if is_behind { bounds.horizon } else { bounds.head };
+                    self.take(&Arc::new(Page::empty(place))).await;
                 }
             }
         }
     }
 
-    async fn take(&self, page: &Page) {
+    async fn take(&self, page: &Arc<Page>) {
         let now = Moment::now();
         for entries in page.entries.chunks(GATE_ENTRIES) {
             self.with_gate(|gate| {
@@ -101,6 +101,9 @@ impl Core {
                     match &entry.content {
                         Content::Event(recorded) if recorded.event.kind.is_about_repository() => {
                             self.deliver(recorded.event.clone())
+                        }
+                        Content::Event(recorded) if recorded.event.kind.is_alert() => {
+                            self.engine.publish(recorded.event.clone())
                         }
                         Content::Event(recorded) => {
                             gate.follow(recorded, entry.cursor.position, now)
@@ -122,6 +125,8 @@ impl Core {
         if page.entries.iter().any(|entry| matches!(entry.content, Content::Erasure)) {
             self.archive.forget_all();
         }
+        // It fails only if no reader is at the head.
+        let _ = self.followed.send(page.clone());
         // A subscriber that comes meanwhile finds a jump, and reads what it spans from the record.
         let page = match self.engine.has_record_readers() {
             true => FeedPage::new(page, Some(now.instant)),

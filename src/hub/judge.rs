@@ -17,6 +17,8 @@ use crate::record::{StoreError, Suspect};
 const ROUND: Duration = Duration::from_millis(400);
 /// A round that takes longer shows that this process, or its database, has stood still.
 const LONGEST_ROUND: Duration = Duration::from_millis(2500);
+/// A quiet bus shows life only now and then, and alerts do not wait for that.
+const QUIET_BUS: Duration = Duration::from_secs(4);
 const RUNS_AT_ONCE: usize = 2048;
 /// Workers are asked for their outcomes no more often, since their answers are a load too.
 const ASKING_INTERVAL: Duration = Duration::from_secs(5);
@@ -29,6 +31,13 @@ struct Judge {
 }
 
 impl Core {
+    /// The record's time now, and the stretch of it that the hub has heard without an outage.
+    pub(crate) fn clock(&self) -> (i64, Option<(i64, i64)>) {
+        let (attention, watchlist) = (*self.attention.lock(), self.watchlist.lock());
+        let times = |it: Hearing| (watchlist.time_at(it.since), watchlist.time_at(it.until));
+        (watchlist.time_at(Instant::now()), attention.map(times))
+    }
+
     pub(super) async fn judge_silent_runs(self: Arc<Self>) {
         let mut judge = Judge {
             core: self,
@@ -64,7 +73,9 @@ impl Judge {
         }
         let Some(Hearing { since, until }) = hearing else { return Ok(()) };
         self.ask_for_outcomes();
-        let (since, until) = (since.max(self.attentive_since), until.min(settled));
+        let since = since.max(self.attentive_since);
+        *core.attention.lock() = Some(Hearing { since, until: settled.min(until + QUIET_BUS) });
+        let until = until.min(settled);
         let overdue = {
             let watchlist = core.watchlist.lock();
             let span = until.saturating_duration_since(since).as_millis() as i64;

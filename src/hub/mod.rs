@@ -36,10 +36,10 @@ use self::handlers::Handlers;
 use self::status::Counts;
 use self::watchlist::Watchlist;
 use crate::SetupError;
-use crate::bus::receiver::{Receiver, Reception};
+use crate::bus::receiver::{Hearing, Receiver, Reception};
 use crate::bus::sender::{Route, Sender};
 use crate::bus::{Topic, Transport};
-use crate::event::cursor::Cursor;
+use crate::event::cursor::{Cursor, Page};
 use crate::event::filter::TagFilter;
 use crate::event::grant::Grant;
 use crate::event::read::ReadLimits;
@@ -67,9 +67,11 @@ pub(crate) struct Options {
 pub(crate) struct Core {
     pub(crate) options: Options,
     pub(crate) store: Store,
-    pub(crate) engine: Engine,
+    pub(crate) engine: Arc<Engine>,
     /// How far the log has been followed.
     pub(crate) head: watch::Sender<Cursor>,
+    /// The pages that have led there.
+    pub(crate) followed: broadcast::Sender<Arc<Page>>,
     /// Ends every task of the hub.
     pub(crate) stop: CancellationToken,
     writer: Arc<Writer>,
@@ -83,6 +85,8 @@ pub(crate) struct Core {
     bell: Notify,
     /// Whatever came before this has been written or lost, and the log followed past it.
     settled: Mutex<Instant>,
+    /// The stretch without an outage of which the log has been followed to the end.
+    attention: Mutex<Option<Hearing>>,
     /// The task whose end has stopped the hub.
     failed_task: Arc<OnceLock<&'static str>>,
     handlers: Handlers,
@@ -117,8 +121,10 @@ impl Core {
         let core = Arc::new(Self {
             options,
             store,
-            engine,
+            engine: Arc::new(engine),
             head: watch::Sender::new(bounds.head),
+            followed: broadcast::Sender::new(64),
+            attention: Mutex::default(),
             stop: CancellationToken::new(),
             writer,
             archive,
@@ -224,6 +230,12 @@ impl Core {
         Ok(cancellation)
     }
 
+    /// Waits, though not for long, until all that the hub has heard is in the record.
+    pub(crate) async fn write_what_is_heard(&self) {
+        let written = self.writer.written_until(Instant::now());
+        let _ = tokio::time::timeout(FLUSH_DEADLINE / 5, written).await;
+    }
+
     /// Erases one run, or else those with the tags. Returns how many, once no cache of this hub has them.
     pub(crate) async fn erase(
         &self,
@@ -232,8 +244,7 @@ impl Core {
         grant: &Grant,
     ) -> Result<usize, StoreError> {
         // What has been heard would otherwise be written afterwards, and bring the runs back.
-        let _ = tokio::time::timeout(FLUSH_DEADLINE / 5, self.writer.written_until(Instant::now()))
-            .await;
+        self.write_what_is_heard().await;
         let erased = match run {
             Some(run) => self.store.erase_run(run, grant).await?,
             None => self.store.erase_tagged(tags, grant).await?,

@@ -103,7 +103,7 @@ impl Watchlist {
         let now = self.time_at(Instant::now());
         for entry in &page.entries {
             match &entry.content {
-                Content::Event(it) if it.is_news && !it.event.kind.is_about_repository() => {
+                Content::Event(it) if it.is_news && it.event.kind.is_about_run() => {
                     self.note(&it.event, now)
                 }
                 Content::Gap(gap) if gap.may_hide_outcomes => self.note_gap(gap, now),

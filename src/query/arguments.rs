@@ -36,11 +36,20 @@ pub(crate) fn run_id(id: &str) -> Answer<&str> {
 
 /// An ISO 8601 time, or a span back from now.
 pub(crate) fn time(text: &str) -> Result<Timestamp, String> {
-    let back = |span: Duration| {
-        Timestamp::from_millis(Timestamp::now().millis() - span.as_millis() as i64)
+    time_or_span(text, -1)
+}
+
+/// An ISO 8601 time, or a span on from now.
+pub(crate) fn time_ahead(text: &str) -> Result<Timestamp, String> {
+    time_or_span(text, 1)
+}
+
+fn time_or_span(text: &str, direction: i64) -> Result<Timestamp, String> {
+    let from_now = |span: Duration| {
+        Timestamp::from_millis(Timestamp::now().millis() + direction * span.as_millis() as i64)
     };
     let at = Timestamp::deserialize(StrDeserializer::<Error>::new(text));
-    at.or_else(|_| parse_duration(text).map(back)).map_err(|_| {
+    at.or_else(|_| parse_duration(text).map(from_now)).map_err(|_| {
         format!("{text:?} is neither a time with its zone, such as 2026-03-01T09:30:00Z, nor a span such as 24h")
     })
 }

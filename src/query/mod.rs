@@ -7,11 +7,11 @@ mod arguments;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-pub(crate) use arguments::{Paging, RunFilter, Tagged, names, run_id, time};
+pub(crate) use arguments::{Paging, RunFilter, Tagged, names, run_id, time, time_ahead};
 
 use crate::event::grant::{Grant, Scope};
 use crate::event::read::ReadLimits;
-use crate::event::{Junction, Manifest, Text, Timestamp};
+use crate::event::{Declaration, Junction, Manifest, Text, Timestamp};
 use crate::record::run_details::{Attempt, StoredLine};
 use crate::record::runs::{PageKey, RunRow, StoredRun};
 use crate::record::statistics::TrainStatistics;
@@ -98,6 +98,22 @@ impl Queries<'_> {
         let after =
             names("after", paging.after.as_slice(), self.limits)?.pop_last().unwrap_or_default();
         Ok(self.store.manifests(self.grant, &after, paging.limit(100, 500)?).await?)
+    }
+
+    /// Each with what the alert rules remember of the train.
+    pub(crate) async fn declarations(
+        self,
+        trains: &[String],
+        paging: Paging,
+    ) -> Answer<Listing<(Declaration, Option<String>), Text>> {
+        let after =
+            names("after", paging.after.as_slice(), self.limits)?.pop_last().unwrap_or_default();
+        let asked = Some(names("train", trains, self.limits)?).filter(|it| !it.is_empty());
+        let trains = asked.as_ref().or(self.grant.trains.as_ref());
+        let mut page = self.store.declarations(trains, &after, paging.limit(100, 500)?).await?;
+        page.items.retain(|(it, _)| self.grant.covers_train(&it.train));
+        page.next.take_if(|last| !self.grant.covers_train(last));
+        Ok(page)
     }
 
     pub(crate) async fn statistics(

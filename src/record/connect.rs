@@ -78,6 +78,7 @@ impl Store {
             writes: Pool::new(for_writes, 1, PATIENCE),
             appended: broadcast::Sender::new(8),
             cache: Default::default(),
+            on_ended: Default::default(),
         }))
     }
 }

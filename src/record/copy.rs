@@ -12,7 +12,7 @@ const ROWS_AT_ONCE: usize = 4096;
 const BYTES_AT_ONCE: usize = 8 << 20;
 
 /// Every table but `heartbeats`.
-const TABLES: [&str; 19] = [
+const TABLES: &[&str] = &[
     "meta",
     "site",
     "blocks",
@@ -23,6 +23,13 @@ const TABLES: [&str; 19] = [
     "tallies",
     "logs",
     "manifests",
+    "trains",
+    "watches",
+    "alert_events",
+    "readers",
+    "streams",
+    "stream_pieces",
+    "stream_changes",
     "revocations",
     "repositories",
     "items",
@@ -113,7 +120,7 @@ async fn copy_tables(source: &Store, target: &Store) -> Result<i64, StoreError> 
     // So that all the tables are read as of one moment.
     from.script("BEGIN").await?;
     let before = written(&mut from).await?;
-    for table in TABLES {
+    for &table in TABLES {
         tracing::info!("copying {table}");
         copy_table(&mut from, &mut to, table).await?;
     }

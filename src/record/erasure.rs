@@ -11,10 +11,10 @@ use super::retention::delete_runs;
 use super::run_row::RunRow;
 use super::sql::{Row, sql};
 use super::{Store, StoreError};
-use crate::event::Attempt;
 use crate::event::cursor::{Cursor, Position};
-use crate::event::filter::TagFilter;
+use crate::event::filter::{TagFilter, tag_label};
 use crate::event::grant::Grant;
+use crate::event::{Alert, Attempt};
 
 const RUNS_AT_ONCE: usize = 512;
 
@@ -31,7 +31,7 @@ impl Store {
         let select = sql!(RunRow::SELECT).with("FROM runs r WHERE r.external_id = ?", [run.into()]);
         let mut rows = eraser.0.tx.connection.all(select, RunRow::read).await?;
         rows.retain(|row| may_erase(grant, row));
-        eraser.erase(&rows).await?;
+        eraser.erase(&rows, &[]).await?;
         Ok(Erased { runs: rows.len(), cursor: eraser.commit(!rows.is_empty()).await? })
     }
 
@@ -60,7 +60,7 @@ impl Store {
                 let (mut own, others): (Vec<_>, Vec<_>) =
                     rows.partition(|row| tags.matches(row.course().tags.as_ref()));
                 own.retain(|row| may_erase(grant, row));
-                eraser.erase(&own).await?;
+                eraser.erase(&own, &tags.leading_labels()).await?;
                 let mut has_changed = !own.is_empty();
                 for row in others.iter().filter(|row| !row.body.owners.former.is_empty()) {
                     has_changed |= eraser.erase_former_owner(row, tags, grant).await?;
@@ -92,7 +92,26 @@ impl Eraser {
         Ok(Self(Ledger::new(tx)))
     }
 
-    async fn erase(&mut self, rows: &[RunRow]) -> Result<(), StoreError> {
+    /// Alerts go too, if they name one of the runs or have one of `labels`.
+    async fn erase(&mut self, rows: &[RunRow], labels: &[String]) -> Result<(), StoreError> {
+        let trains: HashSet<_> = rows.iter().map(|row| &row.course().train).collect();
+        let (select, trains) = (
+            sql!("SELECT block FROM alert_events WHERE train"),
+            trains.into_iter().map(Into::into),
+        );
+        let connection = &mut self.0.tx.connection;
+        let blocks =
+            connection.all_among(select, trains.collect(), sql!(""), |row| row.position(0)).await?;
+        let ids: HashSet<_> = rows.iter().map(|row| &*row.external_id).collect();
+        let names_them = |alert: &Alert| {
+            alert.runs().any(|run| ids.contains(run))
+                || alert.tags().any(|(key, value)| labels.contains(&tag_label(key, value)))
+        };
+        let is_erased = |entry: &Stored<'_>| {
+            entry.run.is_none()
+                && entry.event().is_some_and(|it| it.alert().is_some_and(names_them))
+        };
+        self.blank(blocks, is_erased).await?;
         let mut blocks = Vec::new();
         for row in rows {
             blocks.extend(self.0.tx.connection.drop_pointers(row, Position::LAST).await?);
@@ -141,6 +160,9 @@ impl Eraser {
             let delete =
                 sql!(delete, &row.external_id, from.log_id, from.at, until.log_id, until.at);
             self.0.tx.connection.delete_in_parts(delete, "id").await?;
+            let [first, next] = [from, *until].map(|it| i64::from(it.attempt.0));
+            let theirs = sql!("run_id = ? AND attempt >= ? AND attempt < ?", row.id, first, next);
+            self.0.tx.connection.delete_streams_where(theirs).await?;
             self.0.uncount_attempts(row, from.attempt..until.attempt);
         }
         Ok(has_found)

@@ -8,12 +8,14 @@ use super::owners::{FormerOwner, Handover};
 use super::pointers::{Overflow, Pointer, slot_of};
 use super::run_row::{Change, Indexed, RunBody, RunRow};
 use super::sql::{Param, sql};
+use super::streams::rows::Closing;
 use super::tags::TagIndex;
 use super::tallies::Tallies;
 use super::transaction::{Filing, ROW_BYTES, Transaction};
 use crate::event::course::Placement;
 use crate::event::cursor::Recorded;
 use crate::event::read::{Identity, stable_hash};
+use crate::event::stream::Ending;
 use crate::event::{Attempt, Event, EventType, Tags, Text};
 
 /// Roughly what a run's row takes with its index entries.
@@ -31,6 +33,7 @@ pub(super) struct Ledger {
     /// What this transaction has added to the log.
     pub(super) recorded: Vec<Recorded>,
     has_changed_runs: bool,
+    closings: Vec<Closing>,
 }
 
 struct Slot {
@@ -68,6 +71,7 @@ impl Ledger {
             overflow: Overflow::default(),
             recorded: Vec::new(),
             has_changed_runs: false,
+            closings: Vec::new(),
         }
     }
 
@@ -206,8 +210,13 @@ impl Ledger {
         let (place, recorded) =
             self.tx.append(event, Filing { run: Some(row.id), identity, is_news, is_direct });
         let event = &*recorded.event;
-        if placement == Placement::Opens {
-            before.hand_over(row, self.tx.meta.log_head, now);
+        let is_foreign =
+            placement == Placement::Opens && before.hand_over(row, self.tx.meta.log_head, now);
+        let standing = row.course().standing();
+        if row.body.has_streams && (is_foreign || is_news && standing.phase == crate::Phase::Ended)
+        {
+            let ending = if is_foreign { Ending::Lost } else { Ending::of(standing) };
+            self.closings.push((row.id, standing.attempt, ending));
         }
         row.note(event, has_input, placement, place);
         before.recount(row, &mut self.tallies);
@@ -250,11 +259,13 @@ impl Ledger {
             tx.connection.execute_with_rows(RunRow::INSERT, rows, change.on_conflict()).await?;
         }
         self.tags.save(&mut tx.connection).await?;
+        tx.connection.close_streams(&self.closings).await?;
         self.overflow.save(&mut tx.connection).await?;
-        self.tallies.save(&mut tx.connection, tx.now).await?;
+        let ended = self.tallies.save(&mut tx.connection, tx.now).await?;
         self.cache.stamp = tx.meta.runs_stamp;
         let store = tx.store.clone();
         tx.commit().await?;
+        store.0.on_ended.get().inspect(|observer| observer(&ended));
         let stored =
             self.runs.into_values().filter(|slot| slot.is_changed || slot.indexed.is_some());
         let open = stored.filter(|slot| slot.row.course().may_be_alive());
@@ -290,8 +301,8 @@ impl Before {
     }
 
     /// What passes to a new attempt. A request to stop outlives a retry, but neither an outcome
-    /// nor the id's passing to someone else.
-    fn hand_over(&self, row: &mut RunRow, log_id: i64, now: i64) {
+    /// nor the id's passing to someone else. Returns whether it has so passed.
+    fn hand_over(&self, row: &mut RunRow, log_id: i64, now: i64) -> bool {
         let is_first = row.body.last < row.id;
         let RunBody { course, cancel_requested, counted, owners, .. } = &mut row.body;
         let is_taken_over = !is_first && (self.train != course.train || self.tags != course.tags);
@@ -308,6 +319,7 @@ impl Before {
         }
         let is_foreign = is_taken_over && (self.tags.is_some() || self.train != course.train);
         *cancel_requested &= !self.had_outcome && self.open_state.is_some() && !is_foreign;
+        is_foreign
     }
 
     fn recount(&self, row: &mut RunRow, tallies: &mut Tallies) {

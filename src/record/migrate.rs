@@ -18,19 +18,19 @@ struct Migration {
 }
 
 macro_rules! migration {
-    ($name:literal, oldest_user: $oldest_user:literal) => {
+    ($($name:literal),+; oldest_user: $oldest_user:literal) => {
         Migration {
-            sqlite: include_str!(concat!("../../schema/migrations/sqlite/", $name, ".sql")),
-            postgres: include_str!(concat!("../../schema/migrations/postgres/", $name, ".sql")),
+            sqlite: concat!($(include_str!(concat!("../../schema/migrations/sqlite/", $name, ".sql"))),+),
+            postgres: concat!($(include_str!(concat!("../../schema/migrations/postgres/", $name, ".sql"))),+),
             oldest_user: $oldest_user,
         }
     };
 }
 
 const MIGRATIONS: [Migration; SCHEMA_VERSION as usize] = [
-    migration!("0001_record", oldest_user: 1),
-    migration!("0002_repositories", oldest_user: 1),
-    migration!("0003_blocks", oldest_user: 3),
+    migration!("0001_record"; oldest_user: 1),
+    migration!("0002_repositories"; oldest_user: 1),
+    migration!("0003_blocks", "0003_alerts", "0003_streams"; oldest_user: 3),
 ];
 
 const EMBEDDED: &str = "record.sqlite";

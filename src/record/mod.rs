@@ -29,6 +29,8 @@ mod pointers;
 mod pool;
 mod postgres;
 #[cfg(feature = "hub")]
+pub(crate) mod readers;
+#[cfg(feature = "hub")]
 mod replay;
 #[cfg(feature = "hub")]
 pub(crate) mod repositories;
@@ -46,15 +48,18 @@ mod session;
 mod sql;
 #[cfg(feature = "hub")]
 pub(crate) mod statistics;
+pub(crate) mod streams;
 mod tags;
 mod tallies;
 #[cfg(all(test, feature = "hub"))]
 mod tests;
+#[cfg(feature = "hub")]
+pub(crate) mod trains;
 mod transaction;
 mod write;
 mod writer;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
@@ -65,6 +70,7 @@ pub(crate) use ending::{Cancellation, Suspect};
 pub(crate) use replay::Index;
 #[cfg(feature = "hub")]
 pub(crate) use retention::Limits;
+pub(crate) use tallies::Ended;
 #[cfg(feature = "hub")]
 pub(crate) use transaction::Transaction;
 pub(crate) use write::{Accepted, Refusal};
@@ -95,7 +101,10 @@ struct Shared {
     /// What this process commits, so that its follower need not read it back.
     appended: broadcast::Sender<Arc<Page>>,
     cache: Mutex<RowCache>,
+    on_ended: OnceLock<OnEnded>,
 }
+
+type OnEnded = Box<dyn Fn(&[Ended]) + Send + Sync>;
 
 impl Store {
     pub(crate) fn kind(&self) -> &'static str {
@@ -103,6 +112,11 @@ impl Store {
             Server::Sqlite(..) => "sqlite",
             Server::Postgres(_) => "postgres",
         }
+    }
+
+    /// Has `observer` told of the outcomes that this process records.
+    pub(crate) fn on_ended(&self, observer: impl Fn(&[Ended]) + Send + Sync + 'static) {
+        self.0.on_ended.get_or_init(|| Box::new(observer));
     }
 
     async fn read(&self) -> Result<Connection, StoreError> {

@@ -140,6 +140,7 @@ impl Store {
             })
             .await?;
         connection.execute(sql!("DELETE FROM gaps WHERE pos <= ?", end)).await?;
+        connection.execute(sql!("DELETE FROM alert_events WHERE pos <= ?", end)).await?;
         connection.execute(sql!("UPDATE meta SET swept = ?", end)).await?;
         delete_runs(&mut ledger, &expired).await?;
         ledger.commit().await?;
@@ -350,6 +351,12 @@ pub(super) async fn delete_runs(ledger: &mut Ledger, rows: &[RunRow]) -> Result<
     connection
         .execute_among("DELETE FROM run_tags WHERE key_length IS NULL AND run_id", marked)
         .await?;
+    let streaming: Vec<_> = rows.iter().filter(|row| row.body.has_streams).collect();
+    for chunk in streaming.chunks(256) {
+        connection
+            .delete_streams_where(sql!("run_id IN").list(chunk.iter().map(|row| row.id)))
+            .await?;
+    }
     // The files stay, but whoever uses the id next must not be given them.
     if connection.first(sql!("SELECT 1 FROM attachments LIMIT 1"), |_| Ok(())).await?.is_some() {
         let runs = rows.iter().map(|row| Param::from(&row.external_id)).collect();

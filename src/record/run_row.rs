@@ -35,6 +35,7 @@ pub(crate) struct RunBody {
     /// The outcomes that the roll-ups count, by attempt.
     pub(super) counted: Vec<Outcome>,
     pub(super) owners: Owners,
+    pub(super) has_streams: bool,
 }
 
 /// Times are by the publisher's clock, in microseconds. Stored by the order of its fields.

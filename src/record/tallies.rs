@@ -119,25 +119,44 @@ impl Key {
 
 /// What one transaction adds to the roll-ups, and takes from them.
 #[derive(Default)]
-pub(super) struct Tallies(HashMap<Key, Tally>);
+pub(super) struct Tallies {
+    changes: HashMap<Key, Tally>,
+    ended: Vec<Ended>,
+}
+
+/// An outcome that has been counted.
+pub(crate) struct Ended {
+    pub(crate) train: Text,
+    pub(crate) state: TrainState,
+    pub(crate) duration_us: Option<i64>,
+}
 
 impl Tallies {
     pub(super) fn count_open(&mut self, train: &Text, unlisted: bool, state: TrainState, by: i64) {
         let key = Key { span: OPEN, start: 0, train: train.clone(), unlisted };
-        self.0.entry(key).or_default().count(state, None, by);
+        self.changes.entry(key).or_default().count(state, None, by);
     }
 
     pub(super) fn count_outcome(&mut self, train: &Text, outcome: &Outcome, by: i64) {
+        let train = outcome.train.as_ref().unwrap_or(train);
+        if by > 0 {
+            let Outcome { state, duration_us, .. } = *outcome;
+            self.ended.push(Ended { train: train.clone(), state, duration_us });
+        }
         for span in [MINUTE, HOUR] {
             let (start, unlisted) = (outcome.at - outcome.at.rem_euclid(span), outcome.unlisted);
-            let train = outcome.train.as_ref().unwrap_or(train).clone();
-            let tally = self.0.entry(Key { span, start, train, unlisted }).or_default();
+            let train = train.clone();
+            let tally = self.changes.entry(Key { span, start, train, unlisted }).or_default();
             tally.count(outcome.state, outcome.duration_us, by);
         }
     }
 
-    pub(super) async fn save(&mut self, to: &mut Connection, now: i64) -> Result<(), StoreError> {
-        let mut changes = std::mem::take(&mut self.0);
+    pub(super) async fn save(
+        &mut self,
+        to: &mut Connection,
+        now: i64,
+    ) -> Result<Vec<Ended>, StoreError> {
+        let mut changes = std::mem::take(&mut self.changes);
         changes.retain(|_, change| *change != Tally::default());
         let keys = changes.keys().map(Key::values).collect();
         let wanted = sql!("WITH w (span, start, train, unlisted) AS (");
@@ -163,6 +182,7 @@ impl Tallies {
         let insert = "INSERT INTO tallies (span, start, train, unlisted, updated_at, body)";
         let or_update = "ON CONFLICT (span, start, train, unlisted)
             DO UPDATE SET updated_at = excluded.updated_at, body = excluded.body";
-        to.execute_with_rows(insert, rows, or_update).await
+        to.execute_with_rows(insert, rows, or_update).await?;
+        Ok(std::mem::take(&mut self.ended))
     }
 }

@@ -125,6 +125,14 @@ impl Transaction {
         (self.push(entry, Content::Event(recorded.clone())), recorded)
     }
 
+    /// Appends an event that a hub has made, and that belongs to no run.
+    #[cfg(feature = "hub")]
+    pub(super) fn append_own(&mut self, event: Event) -> Place {
+        let filing =
+            Filing { run: None, identity: event.identity(), is_news: true, is_direct: true };
+        self.append(event, filing).0
+    }
+
     pub(super) fn append_gap(&mut self, gap: Gap) -> Result<(), StoreError> {
         let body = serde_json::to_string(&gap)?;
         let entry = self.next(Kind::Gap { may_hide_outcomes: gap.may_hide_outcomes }, &body);

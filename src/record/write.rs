@@ -288,15 +288,30 @@ impl Batch {
             Ok([Param::from(train), serde_json::to_string(manifest)?.into()])
         });
         let manifests = manifests.collect::<Result<_, StoreError>>()?;
-        let (connection, or_update) = (
-            &mut self.ledger.tx.connection,
-            "ON CONFLICT (train) DO UPDATE SET body = excluded.body",
-        );
-        connection
-            .execute_with_rows("INSERT INTO manifests (train, body)", manifests, or_update)
-            .await?;
+        let connection = &mut self.ledger.tx.connection;
+        let or_update = "ON CONFLICT (train) DO UPDATE SET body = excluded.body
+            WHERE manifests.body <> excluded.body RETURNING train";
+        let (insert, train) =
+            (sql!("INSERT INTO manifests (train, body)"), |row: &Row| Ok(row.text(0)?.into()));
+        let changed = connection.all_with_rows(insert, manifests, or_update, train).await?;
+        connection.revise_trains(changed).await?;
         let insert = "INSERT INTO logs (id, external_id, identity_key, recorded_at, body)";
         connection.execute_with_rows(insert, self.lines, "").await?;
         self.ledger.commit().await.map(drop)
+    }
+}
+
+impl super::Connection {
+    /// Tells whoever watches these trains that something about them has changed. It needs the lock.
+    pub(super) async fn revise_trains(&mut self, trains: Vec<Text>) -> Result<(), StoreError> {
+        if trains.is_empty() {
+            return Ok(());
+        }
+        let last = sql!("SELECT revision FROM trains ORDER BY revision DESC LIMIT 1");
+        let next = self.first(last, |row| row.int(0)).await?.unwrap_or(0) + 1;
+        let rows = trains.iter().zip(next..).map(|(train, it)| [Param::from(train), it.into()]);
+        let or_update = "ON CONFLICT (train) DO UPDATE SET revision = excluded.revision";
+        self.execute_with_rows("INSERT INTO trains (train, revision)", rows.collect(), or_update)
+            .await
     }
 }

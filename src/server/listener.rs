@@ -17,12 +17,13 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
+use super::event_stream::Takeover;
 use super::head_timer::HeadTimer;
 use super::{App, Problem};
 use crate::SetupError;
@@ -142,24 +143,46 @@ async fn converse(
         }
         None => Box::new(stream),
     };
+    let (takeovers, mut takeover) = mpsc::channel(1);
     let service = hyper::service::service_fn(move |mut request: hyper::Request<_>| {
         request.extensions_mut().insert(ConnectInfo(peer));
-        router.clone().oneshot(request)
+        request.extensions_mut().insert(OwnListener);
+        let (answer, takeovers) = (router.clone().oneshot(request), takeovers.clone());
+        async move {
+            let Ok(response) = answer.await;
+            if let Some(reader) = Takeover::asked_by(&response) {
+                let _ = takeovers.send((reader, response.into_parts().0.headers)).await;
+                return std::future::pending().await;
+            }
+            Ok::<_, std::convert::Infallible>(response)
+        }
     });
     let reads = Arc::<AtomicU64>::default();
-    let connection = http1::Builder::new()
+    let mut connection = http1::Builder::new()
         .timer(HeadTimer { reads: reads.clone(), idle: options.idle, headers: options.headers })
         .header_read_timeout(options.headers)
         .max_buf_size(256 << 10)
         .serve_connection(TokioIo::new(Socket { io, place, reads, linger: None }), service)
         .with_upgrades();
-    tokio::pin!(connection);
-    if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+    tokio::select! {
+        biased;
+        _ = &mut connection => {}
+        Some((reader, headers)) = takeover.recv() => {
+            if let Some(parts) = connection.into_parts() {
+                reader.take_over(parts.io.into_inner(), headers).await?;
+            }
+        }
+        () = stop.cancelled() => {
+            Pin::new(&mut connection).graceful_shutdown();
+            let _ = connection.await;
+        }
     }
     Ok(())
 }
+
+/// Marks the requests whose sockets can be taken over.
+#[derive(Clone)]
+pub(super) struct OwnListener;
 
 impl Io for TcpStream {}
 impl Io for tokio_rustls::server::TlsStream<TcpStream> {}

@@ -4,6 +4,7 @@ pub(crate) mod access;
 mod artifactory;
 mod assets;
 mod body;
+mod event_stream;
 mod graphql;
 mod head_timer;
 pub(crate) mod listener;
@@ -16,6 +17,7 @@ mod rest;
 mod routes;
 mod signalr;
 mod sse;
+mod streams;
 mod upgrade;
 mod views;
 mod ws;
@@ -28,13 +30,16 @@ use axum::http::StatusCode;
 use tower_http::cors::CorsLayer;
 
 pub(crate) use graphql::GraphQlLimits;
+pub(crate) use query::read_filter;
 
 use self::access::Access;
 use self::problem::Problem;
+use crate::alerts::Alerts;
 use crate::event::grant::Grant;
 use crate::federation::Federation;
 use crate::hub::Core;
 use crate::query::Queries;
+use crate::streams::Streams;
 
 /// What a page of another origin may read of an answer.
 const EXPOSED_HEADERS: [&str; 12] = [
@@ -52,10 +57,35 @@ const EXPOSED_HEADERS: [&str; 12] = [
     "x-checksum-sha256",
 ];
 
+pub(crate) struct Options {
+    pub(crate) graphql: GraphQlLimits,
+    pub(crate) metric_trains: usize,
+    pub(crate) stream_chunk: usize,
+    pub(crate) long_poll: Duration,
+    pub(crate) public_url: url::Url,
+    /// Whether a setting gives it. Otherwise it is only the listening address.
+    pub(crate) has_public_url: bool,
+}
+
+impl Options {
+    /// What a path of the hub's follows, for the sender of these headers.
+    fn origin(&self, headers: &axum::http::HeaderMap) -> String {
+        let host = headers.get("host").and_then(|host| host.to_str().ok());
+        match host.filter(|_| !self.has_public_url) {
+            Some(host) => format!("{}://{host}", self.public_url.scheme()),
+            None => self.public_url.as_str().trim_end_matches('/').into(),
+        }
+    }
+}
+
 pub(crate) struct App {
     pub(crate) core: Arc<Core>,
     pub(crate) federation: Arc<Federation>,
     pub(crate) access: Access,
+    pub(crate) streams: Arc<Streams>,
+    options: Options,
+    alerts: Arc<Alerts>,
+    train_metrics: Arc<metrics::TrainMetrics>,
     graphql: graphql::Endpoint,
     bodies: body::Budget,
     signalr: signalr::fallback::Sessions,
@@ -72,18 +102,27 @@ impl App {
     pub(crate) fn new(
         core: Arc<Core>,
         federation: Arc<Federation>,
+        alerts: Arc<Alerts>,
+        streams: Arc<Streams>,
         access: Access,
-        limits: GraphQlLimits,
+        options: Options,
     ) -> Arc<Self> {
         let bodies = body::Budget::new(core.options.reading.message);
+        let train_metrics = metrics::TrainMetrics::new(options.metric_trains);
+        let counted = train_metrics.clone();
+        core.store.on_ended(move |ended| counted.count(ended));
         Arc::new(Self {
+            alerts,
+            streams,
+            train_metrics,
             core,
             federation,
             access,
-            graphql: graphql::Endpoint::new(limits),
+            graphql: graphql::Endpoint::new(options.graphql),
             bodies,
             signalr: Default::default(),
             descriptors: listener::spare_descriptors(),
+            options,
         })
     }
 
@@ -97,6 +136,7 @@ impl App {
         let wrong_method = async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method")
         };
+        let exposed = EXPOSED_HEADERS.into_iter().chain(streams::EXPOSED_HEADERS);
         let routes = routes::all().into_iter();
         routes
             .fold(Router::new(), |router, route| router.route(route.path, route.guarded(self)))
@@ -106,7 +146,9 @@ impl App {
             // It mirrors any origin, since the layer below has refused the foreign ones.
             .layer(
                 CorsLayer::very_permissive()
-                    .expose_headers(EXPOSED_HEADERS.map(axum::http::HeaderName::from_static))
+                    .expose_headers(
+                        exposed.map(axum::http::HeaderName::from_static).collect::<Vec<_>>(),
+                    )
                     .max_age(Duration::from_secs(600)),
             )
             .layer(axum::middleware::from_fn_with_state(self.clone(), access::site::check))

@@ -43,7 +43,7 @@ fn names(_: &mut SchemaGenerator) -> Schema {
 }
 
 const RUN: Parameter = Parameter("run", names, "A run's `externalId`");
-const TRAIN: Parameter = Parameter("train", names, "A train's name");
+pub(super) const TRAIN: Parameter = Parameter("train", names, "A train's name");
 pub(super) const TAG: Parameter = Parameter(
     "tag",
     names,
@@ -55,7 +55,7 @@ const OUTPUT: Parameter = Parameter("output", bool::json_schema, "`false` leaves
 pub(super) const ID: Parameter = Parameter(
     "id",
     String::json_schema,
-    "The run, where the path has `-` for it. Proxies rewrite slashes and dots in a path",
+    "The run or train, where the path has `-` for it. Proxies rewrite slashes and dots in a path",
 );
 pub(super) const AFTER: Parameter =
     Parameter("after", String::json_schema, "Where the page before ended");
@@ -101,6 +101,16 @@ pub(super) const RUN_FILTERS: &[Parameter] = &[
         "The runs that have a duration, longest first",
     ),
     OUTPUT,
+];
+pub(super) const STREAM: &[Parameter] = &[
+    Parameter("offset", String::json_schema, "`-1`, `now`, or a `Stream-Next-Offset`"),
+    Parameter("live", |_| json_schema!({ "enum": ["long-poll", "sse"] }), "Waits for more"),
+    Parameter("cursor", String::json_schema, "The last `Stream-Cursor`"),
+    Parameter(
+        "encoding",
+        |_| json_schema!({ "enum": ["base64"] }),
+        "Keeps text exact over SSE, which has no carriage return",
+    ),
 ];
 pub(super) const STATISTICS: &[Parameter] = &[
     TRAIN,

@@ -194,3 +194,14 @@ impl<S: Send + Sync> FromRequestParts<S> for Segment {
         }
     }
 }
+
+/// The filter in a subscriber's query, and whether it wants outputs.
+pub(crate) fn read_filter(text: &str, limits: &ReadLimits) -> Result<(Filter, bool), String> {
+    let pairs = url::form_urlencoded::parse(text.trim().trim_start_matches('?').as_bytes());
+    let query = Query(pairs.into_owned().collect());
+    let Wanted { filter, output, .. } = query.wanted(limits).map_err(|problem| problem.detail)?;
+    match query.ignored(FILTERS.iter().map(|it| it.0)).first() {
+        Some(key) => Err(format!("{key:?} is not one of run, train, tag, type, repo and output")),
+        None => Ok((filter, output)),
+    }
+}

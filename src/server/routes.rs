@@ -7,11 +7,12 @@ use axum::handler::Handler;
 use axum::http::Method;
 use axum::routing::{MethodFilter, MethodRouter, on};
 use schemars::JsonSchema;
+use tower::util::MapResponseLayer;
 
 use super::access::{self, Need};
 use super::openapi::{self, Content, Parameter};
-use super::rest::{events, hub, runs, trains};
-use super::{App, assets, graphql, metrics, query, signalr, sse, views, ws};
+use super::rest::{alerts, events, hub, runs, trains};
+use super::{App, assets, graphql, metrics, query, signalr, sse, streams, views, ws};
 use crate::event::grant::Scope;
 
 pub(super) const SUBSCRIBE: Need = Need::Scope(Scope::Subscribe);
@@ -20,6 +21,8 @@ const OPERATE: Need = Need::Scope(Scope::Operate);
 const CANCEL: Need = Need::Scope(Scope::Cancel);
 const ADMIN: Need = Need::Scope(Scope::Admin);
 const OPERATE_ALL: Need = Need::Unnarrowed(Scope::Operate);
+
+const STREAM: &str = "/v1/runs/{externalId}/streams/{*name}";
 
 pub(super) struct Route {
     pub(super) method: Method,
@@ -43,7 +46,10 @@ pub(super) fn route<T: 'static>(
     let (method, path) = line.split_once(' ').unwrap_or_default();
     let method: Method = method.parse().unwrap_or_default();
     let handler = on(MethodFilter::try_from(method.clone()).unwrap_or(MethodFilter::GET), handler);
-    let parameters = path.contains("{externalId}").then_some(openapi::ID).into_iter().collect();
+    let parameters = (path.contains("{externalId}") || path.contains("{trainName}"))
+        .then_some(openapi::ID)
+        .into_iter()
+        .collect();
     Route {
         method,
         path,
@@ -66,10 +72,13 @@ impl Route {
                 .route_layer(axum::middleware::from_fn_with_state(known, query::name_ignored_keys)),
             false => self.handler,
         };
-        handler.route_layer(axum::middleware::from_fn_with_state(
-            (app.clone(), self.need),
-            access::guard,
-        ))
+        let guard = axum::middleware::from_fn_with_state((app.clone(), self.need), access::guard);
+        match self.path {
+            STREAM => {
+                handler.route_layer(guard).route_layer(MapResponseLayer::new(streams::defuse))
+            }
+            _ => handler.route_layer(guard),
+        }
     }
 
     pub(super) fn query(mut self, parameters: &[Parameter]) -> Self {
@@ -95,10 +104,18 @@ impl Route {
 }
 
 pub(super) fn all() -> Vec<Route> {
-    [record(), subscriptions(), operations(), super::artifactory::routes(), pages()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        record(),
+        run_streams(),
+        alerts(),
+        subscriptions(),
+        operations(),
+        super::artifactory::routes(),
+        pages(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 #[rustfmt::skip]
@@ -129,6 +146,42 @@ fn record() -> Vec<Route> {
             .query(&[AFTER, limit::<500>()]).gives::<trains::ManifestPage>(),
         route("GET /v1/trains", SUBSCRIBE, trains::statistics, "Counts and duration percentiles for each train")
             .query(STATISTICS).gives::<trains::Trains>(),
+    ]
+}
+
+#[rustfmt::skip]
+fn run_streams() -> Vec<Route> {
+    let bytes = Content::text("*/*");
+    vec![
+        route("GET /v1/runs/{externalId}/streams", SUBSCRIBE, streams::list, "A run's streams")
+            .gives::<streams::Streams>(),
+        route("GET /v1/runs/{externalId}/streams/{*name}", SUBSCRIBE, streams::read::read, "Reads a stream, by the Durable Streams protocol")
+            .query(openapi::STREAM).gives_as(bytes),
+        route("PUT /v1/runs/{externalId}/streams/{*name}", PUBLISH, streams::write::create, "Creates a stream of an open run; 200 if it exists")
+            .takes(bytes).status(201),
+        route("POST /v1/runs/{externalId}/streams/{*name}", PUBLISH, streams::write::append, "Appends to a stream, or closes it; 200 for a producer's new bytes")
+            .takes(bytes).status(204),
+        route("DELETE /v1/runs/{externalId}/streams/{*name}", PUBLISH, streams::write::delete, "Deletes a stream").status(204),
+    ]
+}
+
+#[rustfmt::skip]
+fn alerts() -> Vec<Route> {
+    use openapi::{AFTER, TRAIN, limit};
+    vec![
+        route("GET /v1/alerts", OPERATE, alerts::list, "The open alerts")
+            .query(&[TRAIN]).gives::<alerts::Alerts>(),
+        route("GET /v1/schedules", OPERATE, alerts::schedules, "What is watched of each train, and when it runs next")
+            .query(&[TRAIN, AFTER, limit::<500>()]).gives::<alerts::SchedulePage>(),
+        route("PUT /v1/trains/{trainName}/mute", OPERATE, alerts::mute, "Raises no alert for the train until a time")
+            .takes(Content::json::<alerts::Mute>()).status(204),
+        route("DELETE /v1/trains/{trainName}/mute", OPERATE, alerts::unmute, "Ends a mute").status(204),
+        route("DELETE /v1/trains/{trainName}/schedule", OPERATE, alerts::retire_or_restore, "Retires the schedule, until a manifest gives another")
+            .status(204),
+        route("PUT /v1/trains/{trainName}/schedule", OPERATE, alerts::retire_or_restore, "Watches a retired schedule again")
+            .status(204),
+        route("GET /v1/webhooks", OPERATE_ALL, alerts::webhooks, "How far each webhook has come, and what it has set aside")
+            .gives::<alerts::Webhooks>(),
     ]
 }
 

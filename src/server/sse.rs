@@ -1,30 +1,21 @@
-//! `/sse`: Server-Sent Events. The engine writes to a pipe whose other end is the response.
+//! `/sse`: Server-Sent Events.
 
-use std::io;
 use std::sync::{Arc, LazyLock};
 
-use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::ACCEPT;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
+use super::event_stream::{self, HEADERS};
 use super::query::Query;
-use super::{Problem, Shared, pipe, upgrade};
+use super::{Problem, Shared, upgrade};
 use crate::event::Text;
 use crate::event::cursor::Cursor;
 use crate::event::write::View;
-use crate::fanout::{
-    CloseReason, Delivery, Dialect, Encoded, Form, Framing, Link, Newcomer, Notice, Protocol,
-};
+use crate::fanout::{CloseReason, Delivery, Encoded, Form, Link, Notice, Protocol};
 
 const RETRY: &str = "retry: 1000\n\n";
-pub(super) const HEADERS: [(&str, &str); 3] = [
-    ("content-type", "text/event-stream"),
-    ("cache-control", "no-cache, no-transform"),
-    // nginx buffers a response unless it is told not to.
-    ("x-accel-buffering", "no"),
-];
 
 static STREAM: LazyLock<Arc<Stream>> = LazyLock::new(|| Arc::new(Stream("sse".into())));
 
@@ -76,25 +67,16 @@ pub(super) async fn open(
     let last_id = request.headers().get("last-event-id").filter(|id| !id.is_empty());
     query.add("after", last_id.map(|id| String::from_utf8_lossy(id.as_bytes())));
     let wanted = query.wanted(&app.core.options.reading)?;
-    let (pass, seat) = match upgrade::admit(&app, &request) {
+    let admitted = match upgrade::admit(&app, &request) {
         // The engine says `restarting`, and ends the stream.
         Err(_) if app.core.is_stopping() => (None, None),
         admitted => admitted?,
     };
-    let (io, said, mut written) = pipe::open();
-    let (dialect, framing, protocol) = (Dialect::Sse, Framing::Plain, STREAM.clone());
-    let newcomer =
-        Newcomer { io, unread: Vec::new(), place: None, dialect, framing, protocol, pass, seat };
     let opened = |link: &mut Link| {
         link.send(RETRY);
         let _ = link.subscribe(None, wanted, STREAM.clone());
     };
-    app.core.engine.attach(newcomer, opened).await;
-    let body = futures_util::stream::poll_fn(move |cx| {
-        let _kept = &said;
-        written.poll_recv(cx).map(|bytes| bytes.map(Ok::<_, io::Error>))
-    });
-    Ok((HEADERS, Body::from_stream(body)).into_response())
+    Ok(event_stream::open(&app, request, admitted, STREAM.clone(), opened).await)
 }
 
 /// EventSource gives up for good on any status but 200, and tries again after an end. So a

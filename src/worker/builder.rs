@@ -8,7 +8,7 @@ use super::Worker;
 use super::host::Host;
 use crate::bus::Destination;
 use crate::event::{HostInfo, Manifest};
-use crate::hook::{AnyHook, Hook, Outlet, OutputRules};
+use crate::hook::{AnyHook, Hook, Outlet, OutputRules, StreamSink};
 use crate::queue::Capacity;
 use crate::{Bus, SetupError};
 
@@ -20,6 +20,7 @@ pub struct WorkerBuilder {
     pub(super) database: Option<String>,
     pub(super) remote_hub: Option<Result<Arc<dyn Destination>, SetupError>>,
     pub(crate) local_hub: Option<Arc<dyn Outlet>>,
+    pub(crate) stream_sink: Option<Result<Arc<dyn StreamSink>, SetupError>>,
     /// Each with the train that it is for, if it is not for all.
     pub(super) hooks: Vec<(Option<String>, Arc<dyn AnyHook>)>,
     pub(super) rules: OutputRules,
@@ -42,6 +43,7 @@ impl Default for WorkerBuilder {
             database: None,
             remote_hub: None,
             local_hub: None,
+            stream_sink: None,
             hooks: Vec::new(),
             rules: OutputRules::default(),
             unlisted: HashSet::new(),
@@ -83,16 +85,27 @@ impl WorkerBuilder {
     /// background until the hub has acknowledged. For a token, use [`Self::client`].
     #[cfg(feature = "client")]
     pub fn hub_url(self, url: impl AsRef<str>) -> Self {
-        Self {
-            remote_hub: Some(crate::Client::new(url).map(|client| Arc::new(client) as _)),
-            ..self
+        match crate::Client::new(url) {
+            Ok(client) => self.client(client),
+            Err(error) => Self { remote_hub: Some(Err(error)), ..self },
         }
     }
 
     /// Like [`Self::hub_url`], with the client's URL and token.
     #[cfg(feature = "client")]
     pub fn client(self, client: crate::Client) -> Self {
-        Self { remote_hub: Some(client.detached().map(|client| Arc::new(client) as _)), ..self }
+        match client.detached().map(Arc::new) {
+            Ok(client) => {
+                Self { remote_hub: Some(Ok(client.clone())), stream_sink: Some(Ok(client)), ..self }
+            }
+            Err(error) => Self { remote_hub: Some(Err(error)), ..self },
+        }
+    }
+
+    /// Sends runs' streams to this hub, for a worker that reports by a bus or a database.
+    #[cfg(feature = "client")]
+    pub fn streams_to(self, client: crate::Client) -> Self {
+        Self { stream_sink: Some(client.detached().map(|client| Arc::new(client) as _)), ..self }
     }
 
     /// Adds a hook for all trains. Hooks run in the order in which they are added.

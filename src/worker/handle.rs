@@ -64,6 +64,7 @@ impl RunHandle {
 
     /// Reports a failed attempt, and keeps the lease for the next.
     pub(super) async fn fail_attempt(&self, failure: FailureInfo) {
+        self.run.end_streams(false).await;
         let retrying = {
             let mut counters = self.run.0.counters.lock();
             let mut event = self.run.event(&mut counters, EventType::Retrying);
@@ -105,6 +106,7 @@ impl RunHandle {
 
     /// Like [`Self::will_retry`], and says how long the pause will be.
     pub async fn will_retry_after(self, failure: impl Into<Failure>, pause: Duration) {
+        self.run.end_streams(false).await;
         let event = self.last_event(EventType::Retrying, None, Some(failure.into().info()));
         self.finish(event.map(|it| {
             Arc::new(Event { wait_seconds: Some(seconds(pause)), ..Arc::unwrap_or_clone(it) })
@@ -115,6 +117,7 @@ impl RunHandle {
     /// Leaves the run `Waiting` with no worker, for children, a timer or a person. Any process
     /// can take it up again with [`resume`](super::RunBuilder::resume).
     pub async fn suspend(self, reason: impl AsRef<str>, up_to: Duration) {
+        self.run.end_streams(false).await;
         let waiting = {
             let mut counters = self.run.0.counters.lock();
             counters.has_ended = true;
@@ -144,6 +147,7 @@ impl RunHandle {
     }
 
     async fn end(self, kind: EventType, output: Option<Json>, failure: Option<FailureInfo>) {
+        self.run.end_streams(kind == EventType::Completed).await;
         let event = self.last_event(kind, output, failure);
         self.finish(event).await;
     }
@@ -177,6 +181,7 @@ impl Drop for RunHandle {
     fn drop(&mut self) {
         let host = &self.run.0.host;
         host.open.remove(&self.key);
+        drop(self.run.end_streams(false));
         if self.run.0.counters.lock().has_ended {
             return;
         }

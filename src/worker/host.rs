@@ -16,7 +16,7 @@ use super::links::Links;
 use super::{ShutdownReport, WorkerBuilder};
 use crate::SetupError;
 use crate::event::{HostInfo, Manifest, Message, Text};
-use crate::hook::{HookRunner, Outlet, OutputRules};
+use crate::hook::{HookRunner, Outlet, OutputRules, StreamSink};
 
 /// Manifests cross a bus that may lose them, so they are sent again now and then.
 const MANIFEST_INTERVAL: Duration = Duration::from_secs(300);
@@ -25,6 +25,7 @@ pub(super) struct Host {
     pub(super) outlet: Arc<dyn Outlet>,
     /// The same as `outlet`, unless that is a hub in this process.
     pub(super) links: Option<Arc<Links>>,
+    pub(super) stream_sink: Option<Arc<dyn StreamSink>>,
     pub(super) rules: OutputRules,
     pub(super) unlisted: HashSet<String>,
     pub(super) info: Arc<HostInfo>,
@@ -44,6 +45,7 @@ pub(super) struct Host {
 
 impl Host {
     pub(super) fn start(mut setup: WorkerBuilder) -> Result<Arc<Self>, SetupError> {
+        let stream_sink = setup.stream_sink.take().transpose()?;
         let stop = CancellationToken::new();
         let stop_when_dropped = stop.clone().drop_guard();
         let (runtime, hand_over) = start_thread(stop)?;
@@ -64,6 +66,7 @@ impl Host {
         let host = Arc::new(Self {
             outlet,
             links,
+            stream_sink,
             hooks: hooks_for(None),
             train_hooks: trains.map(|train| (train.clone(), hooks_for(Some(train)))).collect(),
             rules: setup.rules,

@@ -9,6 +9,7 @@ mod links;
 mod log_layer;
 mod plan;
 mod run;
+mod stream;
 mod wait;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ pub use handle::{BlockingRunHandle, RunHandle};
 pub use log_layer::RunLogLayer;
 pub use plan::{Retry, RunBuilder};
 pub use run::Run;
+pub use stream::{RunStream, StreamError};
 
 use self::host::Host;
 

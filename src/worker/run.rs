@@ -52,6 +52,8 @@ pub(super) struct Counters {
     pub(super) waits: u32,
     /// The junction that a panic or a drop has cut short.
     pub(super) interrupted: Option<Text>,
+    /// Those of the current attempt, by name.
+    pub(super) streams: Vec<(Text, super::RunStream)>,
 }
 
 impl Run {

@@ -18,18 +18,21 @@ const MOST_FILES: usize = 40;
 const MOST_FILE_BYTES: u64 = 4 << 20;
 const PACE: Duration = Duration::from_millis(150);
 
-pub(super) fn manifests() -> [Manifest; 3] {
+pub(super) fn manifests() -> [Manifest; 4] {
     [
         Manifest::new("HashFolder")
             .description("Lists the SHA-256 of a folder's files.")
-            .schedule("every 4 s"),
+            .schedule("@every 4s"),
         Manifest::new("CompressFolder")
             .description("Measures how well a folder's files compress.")
-            .schedule("every 7 s"),
+            .schedule("@every 7s"),
         Manifest::new("ParseJson")
             .description("Reads a file as JSON, which most are not.")
-            .schedule("every 15 s")
+            .schedule("@every 15s")
             .max_retries(1),
+        Manifest::new("AnswerQuestion")
+            .description("Says, a word at a time, how many lines each file has.")
+            .schedule("@every 20s"),
     ]
 }
 
@@ -55,6 +58,7 @@ impl Samples {
             every(4, || plan("HashFolder").run(|run| self.hash_folder(run))),
             every(7, || plan("CompressFolder").run(|run| self.compress_folder(run))),
             every(15, || plan("ParseJson").run_with_retry(once_more, |run| self.parse_json(run))),
+            every(20, || plan("AnswerQuestion").run(|run| self.answer_question(run))),
         );
     }
 
@@ -65,6 +69,23 @@ impl Samples {
             .await?;
         run.log(LogLevel::Info, format!("Chose {} files.", files.len()));
         Ok(files)
+    }
+
+    async fn answer_question(&self, run: Run) -> Result<Value, Failure> {
+        let (files, answer) = (self.list(&run).await?, run.stream("answer"));
+        let say = async {
+            for file in files.iter().take(MOST_FILES / 3) {
+                let lines = memchr::memchr_iter(b'\n', &tokio::fs::read(file).await?).count();
+                for word in format!("{} has {lines} lines.\n", file.display()).split_inclusive(' ')
+                {
+                    run.check_cancelled()?;
+                    answer.write(word).await?;
+                    tokio::time::sleep(PACE).await;
+                }
+            }
+            Ok::<_, Failure>(())
+        };
+        run.junction("Answer", say).await.map(|()| json!({ "stream": "answer" }))
     }
 
     async fn hash_folder(&self, run: Run) -> Result<Value, Failure> {

@@ -1,6 +1,7 @@
 //! `trackside run`. Whatever befalls the reporting, the command runs and its status is passed on.
 
 mod attachment;
+mod expectations;
 mod logbook;
 mod output;
 mod process;
@@ -62,6 +63,8 @@ pub(super) struct Flags {
     #[arg(long, default_value = "10s", value_parser = parse_duration)]
     kill_after: Duration,
     #[command(flatten)]
+    expectations: expectations::Expectations,
+    #[command(flatten)]
     hub: ClientFlags,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true)]
@@ -75,12 +78,14 @@ fn warn_once(warning: impl std::fmt::Display) {
 }
 
 pub(super) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
+    let manifest = flags.expectations.manifest(&flags.train).unwrap_or_else(|error| error.exit());
     let client = flags.hub.client()?;
     let program = std::path::Path::new(&flags.command[0]).file_name().unwrap_or("command".as_ref());
     let worker = Worker::builder()
         .client(client.clone())
         .lease(flags.lease)
         .executor(program.to_string_lossy());
+    let worker = manifest.into_iter().fold(worker, |worker, it| worker.manifest(it));
     let worker = worker.queue(65_536, 32 << 20).build()?;
     let mut planned =
         worker.train(&flags.train).traceparent(std::env::var("TRACEPARENT").unwrap_or_default());

@@ -9,8 +9,8 @@ use super::{Identity, ReadError, ReadLimits, Source, derived_id, is_traceparent,
 use crate::event::course::Anonymous;
 use crate::event::kind::named;
 use crate::event::{
-    ArtifactChange, Attempt, Checksums, Event, EventType, FailureInfo, HostInfo, Json, Junction,
-    LogLine, Manifest, Message, Phase, Progress, Properties, Text, Timestamp, TrainState,
+    Alert, ArtifactChange, Attempt, Checksums, Event, EventType, FailureInfo, HostInfo, Json,
+    Junction, LogLine, Manifest, Message, Phase, Progress, Properties, Text, Timestamp, TrainState,
 };
 
 /// A message from a publisher. A run's event needs only `eventType`, `externalId` and
@@ -92,6 +92,11 @@ struct StoredArtifact {
     checksums: Option<Checksums>,
     size: Option<u64>,
     properties: Option<Properties>,
+}
+
+#[derive(Deserialize)]
+struct StoredAlert {
+    alert: Box<Alert>,
 }
 
 const PUBLISHED_TYPES: [&str; 16] = [
@@ -231,14 +236,23 @@ impl Published {
         let is_anonymous =
             self.timestamp.is_none() && self.event_id.as_deref().is_none_or(str::is_empty);
         let (id, at) = (id(&mut self)?, self.timestamp.unwrap_or(now));
-        let event = match kind.is_about_repository() {
-            true if source == Source::Hub => stored_artifact_event(json, id, kind, at)?,
-            true => {
+        let event = match kind.is_about_run() {
+            false if source == Source::Hub && kind.is_alert() => {
+                let StoredAlert { alert } =
+                    serde_json::from_str(json).map_err(|error| ReadError(error.to_string()))?;
+                let train = required("trainName", self.train_name, limits)?;
+                Event { alert: Some(alert), ..Event::new(id, kind, Text::default(), train, at) }
+            }
+            false if source == Source::Hub => stored_artifact_event(json, id, kind, at)?,
+            false if kind.is_alert() => {
+                return Err(ReadError(format!("`eventType`: only hubs make {kind:?}")));
+            }
+            false => {
                 return Err(ReadError(format!(
                     "`eventType`: only repositories make {kind:?}; change a file under /artifactory/"
                 )));
             }
-            false => {
+            true => {
                 let request = || Anonymous { request: Identity::of("", &id).key, index: 0 };
                 let anonymous = is_anonymous.then(request);
                 Event { copy, anonymous, ..self.into_run_event(id, kind, at, source, limits)? }

@@ -9,7 +9,6 @@ mod shelf;
 pub(crate) use shelf::Shelf;
 
 use super::sql::{Row, Sql, sql};
-use super::transaction::Filing;
 use super::{Store, StoreError, Transaction};
 use crate::event::{ArtifactChange, Event, EventType, Text, Timestamp};
 use crate::replica::link::Link;
@@ -147,12 +146,9 @@ impl Transaction {
     }
 
     fn announce(&mut self, kind: EventType, change: ArtifactChange) {
-        let (id, at) =
-            (uuid::Uuid::new_v4().simple().to_string().into(), Timestamp::from_millis(self.now));
+        let (id, at) = (crate::event::random_id(), Timestamp::from_millis(self.now));
         let event = Event::new(id, kind, Text::default(), Text::default(), at);
-        let filing =
-            Filing { run: None, identity: event.identity(), is_news: true, is_direct: true };
-        self.append(Event { artifact: Some(Box::new(change)), ..event }, filing);
+        self.append_own(Event { artifact: Some(Box::new(change)), ..event });
     }
 
     pub(crate) async fn links(&mut self, repo: i64) -> Result<Vec<Link>, StoreError> {

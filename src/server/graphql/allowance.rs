@@ -60,7 +60,7 @@ impl Extension for Allowance {
     ) -> ServerResult<Option<Value>> {
         // The whole answer is replaced in the end, so there is no need to make an error for each field.
         if self.spend(FIELD_BYTES + info.alias.unwrap_or(info.name).len()).is_err() {
-            return Ok(None);
+            return Ok(Some(Value::Null));
         }
         let is_json = info.return_type == "Any";
         let value = next.run(context, info).await?;
@@ -69,6 +69,6 @@ impl Extension for Allowance {
             other => other.as_ref(),
         };
         let bytes = if let Some(Value::String(text)) = text { text.len() } else { 0 };
-        Ok(value.filter(|_| self.spend(bytes).is_ok()))
+        Ok(if self.spend(bytes).is_ok() { value } else { Some(Value::Null) })
     }
 }

@@ -87,6 +87,8 @@ struct Manifest {
     train_name: Text,
     description: Option<Text>,
     schedule: Option<Text>,
+    time_zone: Option<Text>,
+    start_grace_seconds: Option<f64>,
     max_retries: Option<u32>,
     timeout_seconds: Option<f64>,
     properties: Option<Json>,
@@ -220,6 +222,8 @@ impl Query {
             train_name: manifest.train_name,
             description: manifest.description,
             schedule: manifest.schedule,
+            time_zone: manifest.time_zone,
+            start_grace_seconds: manifest.start_grace_seconds,
             max_retries: manifest.max_retries,
             timeout_seconds: manifest.timeout_seconds,
         });

@@ -88,6 +88,8 @@ pub(in crate::server) enum EventType {
     Queued,
     Waiting,
     Resumed,
+    AlertRaised,
+    AlertResolved,
 }
 
 /// What a run is doing.

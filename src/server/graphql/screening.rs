@@ -8,6 +8,8 @@ use super::{GraphQlLimits, invalid};
 
 const MOST_BRACKETS: usize = 48;
 const MOST_LEVELS: usize = 64;
+/// How much of variables may be copied for each point of complexity that is allowed.
+const BYTES_PER_POINT: usize = 512;
 
 /// Parses the request's document, and returns the kind of the operation that it names.
 pub(super) fn screen(
@@ -53,6 +55,14 @@ pub(super) fn screen(
                 .entry(variable.name.node.clone())
                 .or_insert_with(|| default.node.clone());
         }
+    }
+    // The library copies a variable for each use of it, before it checks anything.
+    let copied = request.variables.iter().map(|(name, value)| {
+        let uses = memchr::memmem::find_iter(request.query.as_bytes(), name.as_str()).count();
+        if uses > 2 { uses * value.to_string().len() } else { 0 }
+    });
+    if copied.sum::<usize>() > limits.complexity.saturating_mul(BYTES_PER_POINT) {
+        return Err(invalid("Query uses large variables too often. (limits.graphql_complexity)"));
     }
     request.set_parsed_query(document);
     Ok(kind)

@@ -115,6 +115,7 @@ struct Event {
     checksums: Option<Checksums>,
     size: Option<Long>,
     properties: Option<Json>,
+    alert: Option<Json>,
     output: Option<Json>,
     /// On the record feed.
     cursor: Option<String>,

@@ -1,5 +1,6 @@
 //! The routes under `/v1`. GraphQL's queries call the same functions.
 
+pub(super) mod alerts;
 pub(super) mod events;
 pub(super) mod hub;
 pub(super) mod runs;

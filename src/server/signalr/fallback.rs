@@ -22,7 +22,7 @@ use crate::event::pass::Pass;
 use crate::fanout::{Dialect, Framing, Newcomer, Protocol, as_sent_by_a_client};
 use crate::server::query::Query;
 use crate::server::rest::Caller;
-use crate::server::{App, Problem, Shared, pipe, sse, upgrade};
+use crate::server::{App, Problem, Shared, event_stream, pipe, upgrade};
 
 const RECORD_END: u8 = 0x1e;
 /// Under the 60 s for which proxies usually wait.
@@ -142,7 +142,7 @@ fn event_stream(mut chunks: mpsc::Receiver<Bytes>, tenure: Tenure) -> Response {
         stream::iter(parts)
     });
     let body = stream::iter([Bytes::from_static(b":\n\ndata: ")]).chain(events);
-    (sse::HEADERS, Body::from_stream(body.map(Ok::<_, std::io::Error>))).into_response()
+    (event_stream::HEADERS, Body::from_stream(body.map(Ok::<_, std::io::Error>))).into_response()
 }
 
 fn polled(chunks: Vec<Bytes>) -> Response {
