@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { outputOf } from '../support/child.js';
@@ -7,7 +7,7 @@ import { wholeRun } from '../support/events.js';
 import { startHub } from '../support/hub.js';
 import { Repository, digest } from '../support/repository.js';
 import { SECRET, mintToken } from '../support/tokens.js';
-import { HOSTILE, HOSTILE_FILE, becomes, downloaded, openPage, region, shows, signIn, valueOf } from './pages.js';
+import { HOSTILE, HOSTILE_FILE, PHONE, becomes, button, downloaded, link, openPage, region, shows, signIn, valueOf } from './pages.js';
 
 const lists = (page, names) => becomes(() => page.locator('tbody .name').allTextContents(), names);
 
@@ -48,9 +48,9 @@ test('a file has its properties and checksums, and downloads with the token', as
   await shows(valueOf(page, 'note'), HOSTILE);
   const digests = ['sha256', 'sha1', 'md5'].map((name) => digest(content, name));
   assert.deepEqual(await region(page, 'Checksums').locator('code').allTextContents(), digests);
-  const link = page.getByRole('link', { name: 'Download' });
-  assert.equal(await downloaded(link), content);
-  assert.doesNotMatch(await link.getAttribute('href'), /token/);
+  const download = page.getByRole('link', { name: 'Download' });
+  assert.equal(await downloaded(download), content);
+  assert.doesNotMatch(await download.getAttribute('href'), /token/);
 
   await page.getByRole('navigation', { name: 'Breadcrumb' }).getByRole('link', { name: 'reports' }).click();
   await lists(page, [HOSTILE_FILE, 'a.txt']);
@@ -65,7 +65,56 @@ test("a run's artifacts can be downloaded, and lead to the file and back", async
   const page = await openPage(t, `${hub.url}/#/run?id=nightly`);
   const artifacts = region(page, 'Artifacts');
   assert.equal(await downloaded(artifacts.getByRole('link', { name: 'Download rows.csv' })), 'a,b\n');
-  await artifacts.getByRole('link', { name: 'reports/2026/rows.csv' }).click();
+  await link(artifacts, 'rows.csv').click();
   await valueOf(page, 'trackside.run').getByRole('link').click();
   await shows(page.locator('h1'), 'nightly', 'Completed');
+});
+
+test('a large folder is in natural order, and has a filter, sorting, years and its own properties', async (t) => {
+  const hub = await startHub(t);
+  const reports = await new Repository(hub, 'reports').create();
+  const numbers = Array.from({ length: 120 }, (_, index) => index + 1);
+  await Promise.all(numbers.map((number) => reports.deploy(`builds/build-${number}`, 'same')));
+  await reports.deploy('builds/build-99', 'newer');
+  await reports.setProperties('builds', { owner: ['release team'] });
+  const page = await openPage(t, `${hub.url}/#/files?repo=reports&path=builds`);
+  await lists(page, numbers.slice(0, 100).map((number) => `build-${number}`));
+  await shows(valueOf(page, 'owner'), 'release team');
+  await shows(valueOf(page, 'Holds'), '120 files');
+  await shows(page.locator('[data-label=Modified]').first(), `${new Date().getUTCFullYear()}`);
+  await page.getByLabel('Filter').fill(' BUILD-12 ');
+  await lists(page, ['build-12', 'build-120']);
+  await page.getByLabel('Filter').fill('');
+  await button(page, 'Modified').click();
+  await becomes(() => page.locator('tbody .name').first().textContent(), 'build-99');
+  await button(page, 'Show more of 120').click();
+  await becomes(() => page.locator('tbody tr').count(), 120);
+});
+
+test("a download whose bytes are gone gives the hub's reason, and an empty file downloads", async (t) => {
+  const hub = await startHub(t);
+  const reports = await new Repository(hub, 'reports').create();
+  await reports.deploy('empty.txt', '');
+  await reports.deploy('lost.txt', 'these bytes are lost');
+  const stored = readdirSync(hub.dataDir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  rmSync(stored.map((entry) => join(entry.parentPath, entry.name)).find((path) => readFileSync(path, 'latin1') === 'these bytes are lost'));
+  const { body } = await reports.get('lost.txt');
+
+  const page = await openPage(t, `${hub.url}/#/files?repo=reports`, { tolerate: /Failed to load resource/ });
+  await link(page, 'Download lost.txt').click();
+  await shows(page.getByRole('alert'), 'lost.txt cannot be downloaded', body.errors[0].message);
+  assert.equal(await downloaded(link(page, 'Download empty.txt')), '');
+});
+
+test('attachments with a long common path are told apart by their names', async (t) => {
+  const hub = await startHub(t);
+  const reports = await new Repository(hub, 'reports').create();
+  await hub.publish(wholeRun('nightly'));
+  const names = ['accepted', 'rejected'].map((end) => `orders-of-the-northern-region-for-december-${end}.csv`);
+  for (const name of names) await reports.deploy(`${'a-long-folder/'.repeat(8)}${name}`, name, { matrix: ';trackside.run=nightly' });
+  const page = await openPage(t, `${hub.url}/#/run?id=nightly`, PHONE);
+  for (const name of names) {
+    const isWhole = await link(page, name).evaluate((it) => [...it.getClientRects()].every(({ right }) => right <= it.parentNode.getBoundingClientRect().right + 1) && it.scrollWidth <= it.clientWidth);
+    assert.ok(isWhole, name);
+  }
 });

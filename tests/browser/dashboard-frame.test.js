@@ -1,57 +1,20 @@
-// What holds on every view: signing in, recovery, themes, phones, and a path prefix.
+// What holds on every view: recovery, themes, phones, and a path prefix.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { test } from 'node:test';
+import { wrongClock } from '../support/clock.js';
 import { event, wholeRun } from '../support/events.js';
 import { startHub } from '../support/hub.js';
 import { startProxy } from '../support/proxy.js';
 import { defer } from '../support/scope.js';
-import { SECRET, mintToken } from '../support/tokens.js';
-import { HOSTILE, OUTAGE, PHONE, becomes, fitsPhone, openPage, shows, signIn } from './pages.js';
-
-const guardedHub = (t) => startHub(t, { 'auth.secret': SECRET }, { token: mintToken({ scope: 'admin' }) });
-
-test('a token signs in, lasts through a reload, and goes at sign-out', async (t) => {
-  const hub = await guardedHub(t);
-  await hub.publish(event('Started', 'r'));
-  const page = await openPage(t, `${hub.url}/#/run?id=r`);
-  await signIn(page, 'wrong');
-  await shows(page.getByRole('alert'), 'refused');
-  await signIn(page, mintToken({ scope: 'publish' }));
-  await shows(page.getByRole('alert'), 'subscribe');
-  await signIn(page, mintToken({ scope: 'operate', sub: HOSTILE }));
-  await shows(page.locator('h1'), 'Running');
-  await page.reload();
-  await shows(page.locator('.top'), HOSTILE);
-
-  await page.getByRole('button', { name: 'Sign out' }).click();
-  await shows(page.locator('h1'), 'Sign in');
-  assert.equal(await page.evaluate(() => localStorage.length + sessionStorage.length), 0);
-});
-
-test('a narrow token sees its own runs and no controls, until it is revoked', async (t) => {
-  const hub = await guardedHub(t);
-  await hub.publish(event('Started', 'ours', { tags: { tenant: 'acme' } }), event('Started', 'theirs'));
-  // A request may be on its way when the token is revoked.
-  const page = await openPage(t, hub.url, { tolerate: /status of 401/ });
-  await signIn(page, mintToken({ scope: 'subscribe', sub: 'acme', tags: { tenant: 'acme' } }));
-  await becomes(() => page.locator('tbody .name').allTextContents(), ['ours']);
-  await page.getByRole('link', { name: 'ours' }).click();
-  await shows(page.locator('main'), 'need the operate scope');
-  assert.equal(await page.getByRole('button', { name: 'Cancel' }).count(), 0);
-  await page.getByRole('link', { name: 'Hub', exact: true }).click();
-  await shows(page.locator('main'), 'This page needs the operate scope');
-
-  await hub.post('/v1/revocations', { subject: 'acme' });
-  await shows(page.locator('main'), 'Sign in', 'refused');
-});
+import { OUTAGE, PHONE, becomes, fitsPhone, openPage, shows, valueOf } from './pages.js';
 
 test('a lost connection is plain to see, and the page recovers with no reload', async (t) => {
   const hub = await startHub(t);
   const proxy = await startProxy(t, hub.port);
   await hub.publish(event('Started', 'before'));
-  const page = await openPage(t, proxy.url, { tolerate: OUTAGE });
+  const page = await openPage(t, `${proxy.url}/#/runs`, { tolerate: OUTAGE });
   const states = () => page.locator('tbody .state').allTextContents();
   await becomes(states, ['Running']);
 
@@ -71,7 +34,7 @@ test('the theme follows the system until it is switched, and is remembered', asy
   const page = await openPage(t, hub.url, { colorScheme: 'dark' });
   const isDark = () =>
     page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.documentElement).backgroundColor)) < 128);
-  await shows(page.locator('h1'), 'Runs');
+  await shows(page.locator('h1'), 'Attention');
   assert.equal(await isDark(), true);
   await page.getByRole('button', { name: 'Switch between light and dark' }).click();
   await page.reload();
@@ -97,7 +60,9 @@ test('no view is wider than a phone, however long the names', async (t) => {
   const page = await openPage(t, hub.url, PHONE);
   const views = {
     [`runs?tag=${long}:${long}`]: '.runs',
-    [`run?id=${long}`]: '.logs li',
+    [`run?id=${long}`]: '.same-failure',
+    attention: '.troubles .affected',
+    logs: '.logs li',
     trains: '.sparkline',
     [`train?name=${long}`]: '.tiles',
     hub: '.figures',
@@ -105,7 +70,7 @@ test('no view is wider than a phone, however long the names', async (t) => {
   };
   for (const [view, landmark] of Object.entries(views)) {
     await page.goto(`${hub.url}/#/${view}`);
-    await page.locator(landmark).waitFor();
+    await page.locator(landmark).first().waitFor();
     assert.ok(await fitsPhone(page), view);
   }
 });
@@ -144,4 +109,15 @@ test("the page's policy would stop markup that got into it", async (t) => {
     document.body.insertAdjacentHTML('beforeend', '<img src="data:," style="color:red" onerror="alert(1)">');
   });
   await becomes(() => page.evaluate('stopped.sort()'), ['script-src-attr', 'style-src-attr']);
+});
+
+test("times follow the hub's clock, and not the browser's", async (t) => {
+  const hub = await startHub(t, {}, { env: (await wrongClock(t, '-3d')).env });
+  const hubTime = Date.now() - 3 * 86_400_000;
+  await hub.publish(event('Started', 'open', { timestamp: new Date(hubTime - 150_000) }), event('Failed', 'failed'));
+  const page = await openPage(t, `${hub.url}/#/run?id=open`);
+  await becomes(async () => /^[23] min/.test(await valueOf(page, 'Duration').textContent()), true);
+  await page.goto(`${hub.url}/#/train?name=Import&since=15m`);
+  await becomes(() => page.locator('.bars i[data-series=Failed]').count(), 1);
+  await shows(page.locator('[data-label="Last seen"]'), 'just now');
 });

@@ -3,10 +3,9 @@ import { test } from 'node:test';
 import { event } from '../support/events.js';
 import { startHub } from '../support/hub.js';
 import { startWorker } from '../support/worker.js';
-import { HOSTILE, becomes, downloaded, openPage, region, shows, valueOf } from './pages.js';
+import { HOSTILE, becomes, button, downloaded, link, listsRuns, minutesAgo, openPage, region, shows, valueOf } from './pages.js';
 
 const openRun = (t, hub, id) => openPage(t, `${hub.url}/#/run?${new URLSearchParams({ id })}`);
-const log = (id, message, level = 'info') => event('Log', id, { message, level });
 const saved = (page, what) => downloaded(page.getByRole('button', { name: `Download the ${what}` }));
 
 test('the timeline has attempts, junctions and child runs, and the failure says where it was', async (t) => {
@@ -47,7 +46,7 @@ test('the timeline has attempts, junctions and child runs, and the failure says 
   assert.ok(lefts[0] < lefts[1] && lefts[1] <= lefts[2], `${lefts}`);
   assert.equal(await page.getByRole('button', { name: 'Cancel' }).count(), 0);
 
-  await page.getByRole('link', { name: 'child' }).click();
+  await link(page, 'Thumbnail child').click();
   await shows(valueOf(page, 'Train'), 'Thumbnail');
   await shows(valueOf(page, 'Parent'), 'r');
 });
@@ -72,36 +71,10 @@ test('input and output are shown, and downloaded, exactly as they were sent', as
   assert.equal(await saved(page, 'output'), `"${long}"`);
 });
 
-test('logs come live, as text, can be filtered, and are bounded in the page but not in the download', async (t) => {
-  const hub = await startHub(t);
-  await hub.publish(event('Started', 'r'), log('r', HOSTILE));
-  const page = await openRun(t, hub, 'r');
-  const messages = () => page.locator('.logs .message').allTextContents();
-  await becomes(messages, [HOSTILE]);
-  await hub.publish(log('r', '\u001b[31mdisk full\u001b[0m', 'error'));
-  await becomes(messages, [HOSTILE, 'disk full']);
-  await page.getByLabel('Lowest level').selectOption('warn');
-  await becomes(messages, ['disk full']);
-  await page.getByLabel('Lowest level').selectOption('trace');
-  await page.getByLabel('Filter the log').fill('<IMG');
-  await becomes(messages, [HOSTILE]);
-  await page.getByLabel('Filter the log').fill('');
-
-  await hub.publish(Array.from({ length: 2100 }, (_, index) => log('r', `line ${index}`)));
-  await shows(region(page, 'Logs').locator('.note'), '102 earlier lines');
-  assert.equal(await page.locator('.logs li').count(), 2000);
-  await becomes(
-    () =>
-      page.locator('.logs').evaluate((list) => list.scrollHeight - list.scrollTop - list.clientHeight < 2),
-    true,
-  );
-  assert.equal((await saved(page, 'log')).trimEnd().split('\n').length, 2102);
-});
-
 test('a lost worker does not look like a failure, and a true outcome replaces it', async (t) => {
   const hub = await startHub(t, { 'runs.lease': '1s' });
   await hub.publish(event('Started', 'lost', { leaseSeconds: 1 }), event('Failed', 'failed'));
-  const page = await openPage(t, hub.url);
+  const page = await openPage(t, `${hub.url}/#/runs`);
   await becomes(() => page.locator('tbody .state').allTextContents(), ['Failed', 'Worker lost']);
   const shapes = await page
     .locator('tbody .state path')
@@ -140,4 +113,77 @@ test('a run with many junctions shows them a batch at a time', async (t) => {
   await becomes(() => page.locator('[data-kind=junction]').count(), 200);
   await page.getByRole('button', { name: 'More junctions' }).click();
   await becomes(() => page.locator('[data-kind=junction]').count(), 230);
+});
+
+test('a question closes with its page, and nothing is sent', async (t) => {
+  const hub = await startHub(t);
+  await hub.publish(event('Started', 'r'));
+  const page = await openPage(t, `${hub.url}/#/runs`);
+  await link(page, 'r').click();
+  await button(page, 'Cancel').click();
+  await page.getByRole('dialog').waitFor();
+  await page.goBack();
+  await listsRuns(page, ['r']);
+  assert.equal(await page.locator('dialog, .toast').count(), 0);
+  await link(page, 'r').click();
+  await shows(page.locator('h1'), 'Running');
+  assert.equal(await page.locator('dialog').count(), 0);
+});
+
+test('a run shows its queue time, waits and reasons, beside the usual durations and a link to its trace', async (t) => {
+  const hub = await startHub(t, { 'dashboard.trace_url': 'https://traces.example/t/{traceId}?view=1' });
+  const start = minutesAgo(30).getTime();
+  const at = (minutes, fields) => ({ timestamp: new Date(start + minutes * 60_000), ...fields });
+  for (let index = 0; index < 20; index++) await hub.publish(event('Started', `usual-${index}`, at(0)), event('Completed', `usual-${index}`, at(1)));
+  const traceId = '0af7651916cd43dd8448eb211c80319c';
+  const second = { attempt: 2, traceparent: `00-${traceId}-b7ad6b7169203331-01` };
+  await hub.publish(
+    event('Queued', 'r', at(0)),
+    event('Started', 'r', at(2)),
+    event('Retrying', 'r', at(3, { failureException: 'Timeout', failureReason: HOSTILE })),
+    event('Started', 'r', at(4, second)),
+    event('Waiting', 'r', at(5, { ...second, reason: 'approval' })),
+  );
+  const page = await openRun(t, hub, 'r');
+  await shows(page.locator('.timeline'), 'Waiting for approval');
+  await hub.publish(event('Resumed', 'r', at(12, second)), event('Completed', 'r', at(14, second)));
+
+  const rows = () => page.locator('.timeline li').evaluateAll((items) => items.map((item) => [...item.querySelectorAll('.clip, .number')].map((it) => it.textContent).join(': ')));
+  await becomes(rows, ['In the queue: 2 min', 'Attempt 1: 1 min', 'Attempt 2: 10 min', 'Waited for approval: 7 min']);
+  assert.ok(await page.getByText(`Timeout: ${HOSTILE}`).isVisible());
+  await shows(valueOf(page, 'In the queue'), '2 min');
+  await shows(valueOf(page, 'Waited'), '7 min');
+  await shows(valueOf(page, 'Usually'), '1 min, and 95% within 1 min');
+  await shows(valueOf(page, 'Duration'), '10 min', 'Slower than usual');
+  assert.equal(await link(page, traceId).getAttribute('href'), `https://traces.example/t/${traceId}?view=1`);
+});
+
+test('a stream is shown as it grows, begins again with a retry, and says when it was cut short', async (t) => {
+  const hub = await startHub(t);
+  await hub.publish(event('Started', HOSTILE));
+  const write = async (method, name, body, type = 'text/plain', headers = {}) => {
+    const path = `/v1/runs/-/streams/${name}?${new URLSearchParams({ id: HOSTILE })}`;
+    const { status, text } = await hub.request(method, path, { body, headers: { 'content-type': type, ...headers } });
+    assert.ok(status < 300, text);
+  };
+  const page = await openRun(t, hub, HOSTILE);
+  const [card, text] = [region(page, 'Streams'), () => page.locator('.stream').textContent()];
+  const bytes = Buffer.from('<b>Hello 🚂');
+  await write('PUT', 'answer', bytes.subarray(0, -2));
+  await becomes(text, '<b>Hello ');
+  await write('POST', 'answer', bytes.subarray(-2));
+  await becomes(text, '<b>Hello 🚂');
+  await shows(card, 'Growing');
+
+  await hub.publish(event('Retrying', HOSTILE), event('Started', HOSTILE, { attempt: 2 }));
+  await write('PUT', 'answer');
+  await write('POST', 'answer', 'Again');
+  await becomes(text, 'Again');
+  await write('PUT', 'tools/calls', '[{"n":12345678901234567890},{"n":2}]', 'application/json', { 'stream-closed': 'true' });
+  await hub.publish(event('Failed', HOSTILE, { attempt: 2 }));
+  await shows(card, 'Cut short: the run failed');
+  assert.equal(await saved(page, 'stream'), 'Again');
+  await card.getByLabel('Stream', { exact: true }).selectOption('tools/calls');
+  await becomes(text, '{"n":12345678901234567890}\n{"n":2}\n');
+  await shows(card, 'Whole');
 });

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { event } from '../support/events.js';
 import { startHub } from '../support/hub.js';
 import { SECRET, mintToken } from '../support/tokens.js';
-import { HOSTILE, becomes, openPage, region, shows } from './pages.js';
+import { HOSTILE, becomes, button, openPage, region, shows } from './pages.js';
 
 const run = (page) => region(page, 'Operation pane').getByRole('button', { name: 'Run' }).click();
 const completion = (id) =>
@@ -65,4 +65,29 @@ test("the schema can be browsed at Trax's address, with a token", async (t) => {
   await page.getByLabel('Example').selectOption('Every event');
   await run(page);
   await shows(page.locator('.results'), '"type": "subscribed"');
+});
+
+test('with several operations, no text is lost, and the button names the one that runs', async (t) => {
+  const hub = await startHub(t);
+  const page = await openPage(t, `${hub.url}/graphql`);
+  const [editor, results] = [page.getByRole('textbox', { name: 'Operation' }), page.locator('.results')];
+  const typed = 'query Mine { ...Kind }\nfragment Kind on Query { mine: __typename }\n{ nameless: __typename }\nquery Unfinished { nonsense }';
+  await editor.fill(typed);
+  await page.getByLabel('Variables').fill('{ "big": 12345678901234567890 }');
+  await page.getByLabel('Example').selectOption('Latest runs');
+  await button(page, 'Run Latest').click();
+  await shows(results, '"items"');
+
+  await page.reload();
+  assert.ok((await editor.inputValue()).startsWith(`${typed}\n\nquery Latest`));
+  assert.equal(await page.getByLabel('Variables').inputValue(), '{ "limit": 5, "big": 12345678901234567890 }');
+  await button(page, 'Run Mine').click();
+  await shows(results, '"mine"');
+  await page.getByLabel('The one to run').selectOption('the query on line 3');
+  await button(page, 'Run the query on line 3').click();
+  await shows(results, '"nameless"');
+  await editor.press('ArrowDown');
+  await button(page, 'Run Unfinished').click();
+  await shows(results, 'nonsense', '"line": 4');
+  await shows(page.getByRole('status'), 'Of Unfinished');
 });

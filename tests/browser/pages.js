@@ -1,10 +1,11 @@
-// Pages in Chromium. A test fails if its page logs an error, throws, or runs a user's text.
+// Pages in Chromium or Firefox. A test fails if its page logs an error, throws, or runs a user's text.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { after } from 'node:test';
 import { startChromium } from '../support/chromium.js';
+import { program } from '../support/programs.js';
 import { defer } from '../support/scope.js';
 import { PATIENCE_MS, until } from '../support/until.js';
 
@@ -19,24 +20,40 @@ export const OUTAGE = /WebSocket connection to .* failed|net::ERR_/;
 
 export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true };
 
-const browser = await startChromium({ after });
+const chromium = await startChromium({ after });
+
+/**
+ * The machine's own Firefox, driven by WebDriver BiDi. `$FIREFOX` names another.
+ * @param {import('../support/scope.js').Owner} owner
+ */
+export async function startFirefox(owner) {
+  // The newest Playwright sends a command that Firefox ESR does not have.
+  const { firefox } = await import('playwright-for-firefox-esr');
+  const executablePath = process.env.FIREFOX ?? program('firefox-esr');
+  const browser = await firefox.launch({ channel: 'moz-firefox', executablePath });
+  defer(owner, () => browser.close());
+  return browser;
+}
 
 /**
  * @param {import('node:test').TestContext} t
  * @param {string} url
- * @param {{ tolerate?: RegExp, prepare?: Function } & import('playwright-core').BrowserContextOptions} [options]
+ * @param {{ tolerate?: RegExp, prepare?: Function, browser?: import('playwright-core').Browser } & import('playwright-core').BrowserContextOptions} [options]
  */
-export async function openPage(t, url, { tolerate, prepare, ...options } = {}) {
+export async function openPage(t, url, { tolerate, prepare, browser = chromium, ...options } = {}) {
   const context = await browser.newContext({ locale: 'en-GB', timezoneId: 'UTC', ...options });
   context.setDefaultTimeout(PATIENCE_MS);
-  const page = await context.newPage();
   const complaints = [];
-  page.on('console', (message) => message.type() === 'error' && complaints.push(message.text()));
-  page.on('pageerror', (error) => complaints.push(error.stack));
-  page.on('dialog', (dialog) => complaints.push(`A script opened a dialog: ${dialog.message()}`));
-  page.on('request', (request) => {
-    if (!/^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url())) complaints.push(`Loaded ${request.url()}`);
+  // Further tabs of the context are held to the same rules.
+  context.on('page', (tab) => {
+    tab.on('console', (message) => message.type() === 'error' && complaints.push(`${message.text()} (${message.location().url})`));
+    tab.on('pageerror', (error) => complaints.push(error.stack));
+    tab.on('dialog', (dialog) => complaints.push(`A script opened a dialog: ${dialog.message()}`));
+    tab.on('request', (request) => {
+      if (!/^(blob:)?https?:\/\/(127\.0\.0\.1|localhost):/.test(request.url())) complaints.push(`Loaded ${request.url()}`);
+    });
   });
+  const page = await context.newPage();
   defer(t, async () => {
     const unexpected = complaints.filter((text) => !tolerate?.test(text));
     await context.close();
@@ -125,3 +142,26 @@ export async function downloaded(control) {
   const [download] = await Promise.all([control.page().waitForEvent('download'), control.click()]);
   return readFileSync(await download.path(), 'utf8');
 }
+
+/**
+ * Waits until the list of runs has exactly these, in this order.
+ * @param {import('playwright-core').Page} page
+ * @param {string[]} ids
+ */
+export const listsRuns = (page, ids) =>
+  becomes(() => page.locator('table[aria-label=Runs] .name a').allTextContents(), ids);
+
+/**
+ * @param {import('playwright-core').Locator | import('playwright-core').Page} within
+ * @param {string} name
+ */
+export const link = (within, name) => within.getByRole('link', { name, exact: true });
+
+/**
+ * @param {import('playwright-core').Locator | import('playwright-core').Page} within
+ * @param {string} name
+ */
+export const button = (within, name) => within.getByRole('button', { name, exact: true });
+
+/** @param {number} minutes */
+export const minutesAgo = (minutes) => new Date(Date.now() - minutes * 60_000);
