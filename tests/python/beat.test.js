@@ -28,7 +28,7 @@ const declared = (train, fields) =>
     const [found] = (await hub.read('/v1/schedules', { train })).schedules;
     assertFields(found, fields);
     return found;
-  }, { timeoutMs: 90_000 });
+  }, { timeoutMs: 60_000 });
 
 describe('beat', { concurrency: 2 }, () => {
   test('the hub expects each crontab when Celery would send it', async (t) => {
@@ -39,7 +39,7 @@ describe('beat', { concurrency: 2 }, () => {
       ("first-monday", crontab(0, 9, day_of_week=1, day_of_month="1-7")),
       ("odd-sundays", crontab(0, 9, day_of_week=0, day_of_month="*/2")),
       ("weekend", crontab("5-50/15", "22-4", day_of_week="sat-sun", month_of_year="*/3")),
-      ("in-tokyo", crontab(0, 8, nowfun=lambda: datetime.now(ZoneInfo("Asia/Tokyo")))),
+      ("in-tokyo", crontab(0, 8, nowfun=in_tokyo)),
     ]`;
     beat(ENTRIES);
     await declared('friday-13th', { schedule: '0 9 13 * +5', timeZone: 'Europe/Berlin' });
@@ -60,7 +60,7 @@ describe('beat', { concurrency: 2 }, () => {
       ("several", crontab(0, "*/6")),
       ("several", crontab(0, "*/6")),
       ("several", timedelta(days=1, milliseconds=500), {"countdown": 300}),
-      ("several", crontab(0, 8, nowfun=lambda: datetime.now(ZoneInfo("Asia/Tokyo")))),
+      ("several", crontab(0, 8, nowfun=in_tokyo)),
       ("custom", WorkingDays(0, 8)),
       ("hidden", 3600, {"shadow": "shown"}),
     ]`);

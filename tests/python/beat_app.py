@@ -3,12 +3,16 @@
 import json
 import os
 from datetime import datetime, timedelta  # noqa: F401
-from zoneinfo import ZoneInfo  # noqa: F401
+from zoneinfo import ZoneInfo
 
 import celery
 from celery.schedules import crontab
 
 import trackside.celery
+
+
+def in_tokyo():
+    return datetime.now(ZoneInfo("Asia/Tokyo"))
 
 
 class WorkingDays(crontab):

@@ -39,7 +39,7 @@ test('a reader who came first gets each byte as it is written', async (t) => {
 test('values and bytes keep their order through a small buffer, though no write is awaited', async (t) => {
   const rows = Array.from({ length: 50 }, (_, n) => ({ n, password: 'x' }));
   const bytes = Uint8Array.from({ length: 700_000 }, (_, at) => at % 251);
-  await startReporter(t, hub, { streamBytes: 500, redact: ['password'] }).reporter.run('Job', { id: 'typed' }, (job) => {
+  await startReporter(t, hub, { streamBytes: 500, redact: ['password'] }).reporter.run('Job', { id: 'typed', attempt: 5 }, (job) => {
     for (const row of [...rows, [1, 2], null]) void job.stream('rows', { contentType: 'application/json' }).write(row);
     void job.stream('raw', { contentType: 'application/octet-stream' }).write(bytes);
   });

@@ -34,7 +34,7 @@ class Producer:
         self.has_created = False
 
     def create(self) -> None:
-        self._request("PUT", b"")
+        self._request("PUT", b"", trackside_attempt=str(self._epoch >> _TIME_BITS))
         self.has_created = True
 
     def append(self, body: bytes, *, closes: bool) -> None:

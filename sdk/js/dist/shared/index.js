@@ -506,7 +506,7 @@ class Producer {
         this.#setup = setup;
     }
     create() {
-        return this.#request('PUT', {});
+        return this.#request('PUT', { 'trackside-attempt': `${Math.floor(this.#setup.epoch / EPOCHS_IN_AN_ATTEMPT)}` });
     }
     async append(body, closes) {
         const numbers = { 'producer-epoch': `${this.#setup.epoch}`, 'producer-seq': `${this.#seq}` };

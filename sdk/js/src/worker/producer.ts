@@ -36,7 +36,7 @@ export class Producer {
   }
 
   create(): Promise<void> {
-    return this.#request('PUT', {});
+    return this.#request('PUT', { 'trackside-attempt': `${Math.floor(this.#setup.epoch / EPOCHS_IN_AN_ATTEMPT)}` });
   }
 
   async append(body: Uint8Array<ArrayBuffer>, closes: boolean): Promise<void> {

@@ -78,7 +78,7 @@ class _Declarer:
         # What the program itself has declared here, which a schedule must not erase.
         self._own: Mapping[str, Manifest] = dict(adapter.worker._manifests)
         self._sent: dict[str, Manifest] = {}
-        self._remembered: set[str] | None = None
+        self._remembered = contained(memory.read)() or set()
         self._warned: set[str] = set()
         self._serial = 0
         self._repeated_at = self.looked_at = time.monotonic()
@@ -92,17 +92,16 @@ class _Declarer:
         self._warned = omissions
         if is_repeat := self.looked_at - self._repeated_at > _REPEAT_EVERY:
             self._repeated_at, self._sent = self.looked_at, {}
-        for train, schedule in scheduled.items():
-            self._declare(train, schedule)
-
-        if self._remembered is None:
-            self._remembered = self._memory.read()
-        for train in self._remembered - scheduled.keys():
-            self._declare(train, {})
-        trains = set(scheduled)
+        # First, so that a beat which is killed has declared nothing that the next cannot withdraw.
+        self._remember(scheduled.keys() | self._remembered, is_repeat)
+        for train in self._remembered | scheduled.keys():
+            self._declare(train, scheduled.get(train, {}))
         # A train is forgotten only once the hub has heard that its schedule is gone.
-        if not self._adapter.worker._link.wait_until_sent(self._serial, 0):
-            trains |= self._remembered
+        if self._adapter.worker._link.wait_until_sent(self._serial, 0):
+            self._remember(set(scheduled))
+
+    @contained
+    def _remember(self, trains: set[str], is_repeat: bool = False) -> None:
         if is_repeat or trains != self._remembered:
             self._remembered = trains
             self._memory.write(trains)
