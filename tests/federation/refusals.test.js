@@ -76,18 +76,27 @@ test('a repository that does not exist takes no file', async () => {
   assert.deepEqual(storedFiles(hub.dataDir), []);
 });
 
-test("Artifactory's searches, archives and exploding uploads are refused by name", async () => {
+test('an exploding upload is refused by name', async () => {
   const repo = await createRepository(hub);
-  const answers = [
-    [await hub.post('/artifactory/api/search/aql', 'items.find()'), /AQL|search/i],
-    [await hub.get(`/artifactory/api/archive/download/${repo.key}/?archiveType=zip`), /archive/i],
-    [await repo.put('all.zip', 'zip', { headers: { 'x-explode-archive': 'true' } }), /explod|archive/i],
-  ];
-  for (const [answer, cause] of answers) {
-    assert.ok([400, 404, 501].includes(answer.status), answer.text);
-    assertRefusal(answer, answer.status, cause);
-  }
+  assertRefusal(await repo.put('all.zip', 'zip', { headers: { 'x-explode-archive': 'true' } }), 400, /explod/i);
   await assertNothingLeft(repo);
+});
+
+test("AQL beyond what JFrog's CLI sends is refused by name", async () => {
+  for (const [query, cause] of [
+    ['builds.find({"name":"a"})', /builds/],
+    ['items.find({"stat.downloads":"0"})', /stat\.downloads/],
+    ['items.find({"name":{"$before":"3d"}})', /\$before/],
+    ['items.find({"repo":"a"}).include("stat")', /stat/],
+    ['items.find({"repo":"a"}).sort({"$asc":["colour"]})', /colour/],
+    ['items.find({"repo":"a"}).transitive()', /transitive/],
+    ['items.find({"repo":"a"}).limit(-1)', /limit/],
+    ['items.find({"name":"a"b"})', /AQL/],
+    [`items.find(${'{"$and":['.repeat(5000)}`, /AQL/],
+    ['', /AQL/],
+  ]) {
+    assertRefusal(await hub.post('/artifactory/api/search/aql', query), 400, cause);
+  }
 });
 
 test('a full disk gives 507, and the space is free again for the next file', async (t) => {

@@ -5,6 +5,7 @@ import { after, describe, test } from 'node:test';
 import { uniqueName } from '../support/events.js';
 import { Member, federate, settled, startSite } from '../support/federation.js';
 import { tempDir } from '../support/folders.js';
+import { startGateway } from '../support/gateway.js';
 import { settingsAsEnv, startHub, trackside } from '../support/hub.js';
 import { startPostgres } from '../support/postgres.js';
 import { Repository, assertRefusal, createRepository, digest } from '../support/repository.js';
@@ -21,6 +22,14 @@ const LARGE = randomBytes(9 << 20);
 async function shared(settings) {
   const prefix = uniqueName('site');
   return { prefix, settings: { 'record.database': await postgres.newDatabase(), ...s3.settings(prefix), ...settings } };
+}
+
+const check = (t, settings) => trackside(['check'], { env: settingsAsEnv({ data_dir: tempDir(t), ...settings }) });
+
+async function assertCheckFails(t, settings, cause) {
+  const { code, stdout } = await check(t, settings);
+  assert.equal(code, 1, stdout);
+  assert.match(`${/^FAIL +artifacts.*/m.exec(stdout)}`, cause, stdout);
 }
 
 /** A member of two hubs, and a member of one. */
@@ -95,13 +104,58 @@ describe('hubs that share a database and a bucket', { concurrency: 3 }, () => {
 
   test('acknowledge nothing that the bucket refused, and `check` says why', async (t) => {
     const { settings } = await shared({ 'artifacts.s3_secret_access_key': 'not-the-secret' });
-    const check = await trackside(['check'], { env: settingsAsEnv({ ...settings, data_dir: tempDir(t) }) });
-    assert.equal(check.code, 1);
-    assert.match(check.stdout + check.stderr, /artifacts/);
+    await assertCheckFails(t, settings, /403|signature/i);
     const repo = await createRepository(await startHub(t, settings));
     const answer = await repo.put('file', randomBytes(1 << 20));
     assertRefusal(answer, 503);
     assert.doesNotMatch(answer.text + repo.hub.child.stderr, /not-the-secret/);
     await repo.holds({});
+  });
+});
+
+describe('a store', { concurrency: 3 }, () => {
+  test('is reached by the AWS_ variables alone, over plain HTTP if they allow it', async (t) => {
+    const prefix = uniqueName('site');
+    const given = s3.settings(prefix);
+    const env = {
+      AWS_ENDPOINT: given['artifacts.s3_endpoint'],
+      AWS_REGION: given['artifacts.s3_region'],
+      AWS_ACCESS_KEY_ID: given['artifacts.s3_access_key_id'],
+      AWS_SECRET_ACCESS_KEY: given['artifacts.s3_secret_access_key'],
+      AWS_ALLOW_HTTP: 'true',
+    };
+    const repo = await createRepository(await startHub(t, { 'artifacts.store': given['artifacts.store'] }, { env }));
+    await repo.deploy('large', LARGE);
+    assert.ok((await s3.objects(prefix)).some((key) => key.includes(digest(LARGE))));
+  });
+
+  test('that is read-only fails `check`, which leaves nothing in a good one', async (t) => {
+    const prefix = uniqueName('site');
+    await assertCheckFails(t, { ...s3.settings(prefix), ...s3.readOnly }, /writ/);
+    assert.equal((await check(t, s3.settings(prefix))).code, 0);
+    assert.deepEqual(await s3.objects(prefix), []);
+  });
+
+  test('that refuses deletes is warned of, and fails `check`', async (t) => {
+    const front = await startGateway(t, s3.port);
+    front.fault = ({ method, url }) => (method === 'DELETE' || url.includes('?delete')) && { answer: { status: 403 } };
+    const settings = { ...s3.settings(uniqueName('site')), 'artifacts.s3_endpoint': front.url };
+    const repo = await createRepository(await startHub(t, { ...settings, 'artifacts.collect_after': '100ms' }));
+    await repo.deploy('file', randomBytes(1 << 20));
+    await repo.delete('file');
+    await repo.hub.child.printed(/WARN.*delet.*403/);
+    await assertCheckFails(t, settings, /delet/);
+  });
+
+  test("that lacks the files of the database's other hubs fails `check`", async (t) => {
+    const { settings } = await shared();
+    const onDisk = { 'record.database': await postgres.newDatabase() };
+    const [inBucket, local] = await Promise.all([startHub(t, settings), startHub(t, onDisk)]);
+    for (const hub of [inBucket, local]) await (await createRepository(hub)).deploy('file', randomBytes(1 << 20));
+
+    assert.equal((await check(t, settings)).code, 0);
+    assert.equal((await check(t, { ...onDisk, data_dir: local.dataDir })).code, 0);
+    await assertCheckFails(t, onDisk, /share/);
+    await assertCheckFails(t, { ...settings, ...s3.settings('another-prefix') }, /share/);
   });
 });

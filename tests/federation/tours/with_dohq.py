@@ -88,8 +88,18 @@ arrives((there / "builds/twin.bin").exists, False)
 (here / "builds").rmdir()
 arrives(lambda: [child.name for child in there], ["manual"])
 
-with refused(ArtifactoryException, "AQL"):
-    hub.aql("items.find", {"repo": "dohq"})
+# Odd characters
+odd, value = "a b+c;d=e,f%g%41#h?i&é", "a b+c;d=e,f%g%41|h\\i/é"
+(hub / "dohq-scratch" / odd).deploy(io.BytesIO(b"odd"), parameters={"k": value}, quote_parameters=True)
+(hub / "dohq-scratch" / odd).move(hub / "dohq-scratch/moved" / odd)
+assert (hub / "dohq-scratch/moved" / odd).properties == {"k": [value]}
+assert (hub / "dohq-scratch/moved" / odd).read_bytes() == b"odd"
+
+# AQL
+found = hub.aql("items.find", {"repo": "dohq"})
+assert [(item["path"], item["name"]) for item in found] == [("manual", "read me.txt")]
+with refused(ArtifactoryException, "builds"):
+    hub.aql("builds.find", {"name": "any"})
 with refused(ArtifactoryException):
     ArtifactoryPath(f"{there_url}/dohq/manual", apikey="wrong").stat()
 

@@ -79,6 +79,18 @@ assert read_there("pyart/v2/renamed.bin") == content
 with refused(errors.ArtifactNotFoundError):
     there.artifacts.info("pyart/v1/app.bin")
 
+# It leaves `;` and `+` unencoded in most requests.
+Path("odd").write_text("odd")
+here.artifacts.deploy("site/docs/read me.txt", "pyart-scratch/a")
+here.artifacts.deploy("odd", "pyart-scratch/a;b c+d", properties={"version": ["1.0+build 5"]})
+here.artifacts.set_properties("pyart-scratch/a;b c+d", {"note": ["x+y z=é"]})
+odd_properties = {"version": ["1.0+build 5"], "note": ["x+y z=é"]}
+assert here.artifacts.properties("pyart-scratch/a;b c+d").properties == odd_properties
+assert here.artifacts.copy("pyart-scratch/a;b c+d", "pyart-scratch/e f+g").path == "/e f+g"
+here.artifacts.delete("pyart-scratch/a;b c+d")
+left = {file.uri: file.size for file in here.artifacts.list("pyart-scratch").files}
+assert left == {"/a": len("Read me"), "/aside.bin": len(content), "/e f+g": len("odd")}, left
+
 for key in ["pyart-scratch", "pyart"]:
     here.repositories.delete(key)
     with refused(errors.RepositoryNotFoundError):
