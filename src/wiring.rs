@@ -108,6 +108,7 @@ impl Hub {
         let store =
             Store::open(settings.record.database.as_ref().map(|url| &*url.0), folder).await?;
 
+        access.set_session_key(store.session_key().await.map_err(SetupError::record)?);
         let federation = Federation::open(store.clone(), repositories).await?;
         // A hub must start on a full disk, and the readers then register later.
         if let Err(error) = alerts.register(&store).await {

@@ -48,7 +48,13 @@ async fn listener(settings: &Settings) -> Finding {
 }
 
 async fn access(settings: &Settings) -> Finding {
-    match settings.access()?.check_jwks().await {
+    let access = settings.access()?;
+    match access.check_provider().await {
+        Some(Ok(0)) => anyhow::bail!("auth.oidc.issuer has no key that can be used"),
+        Some(Err(why)) => anyhow::bail!(why),
+        _ => {}
+    }
+    match access.check_jwks().await {
         Some(Ok(0)) => anyhow::bail!("auth.jwks_url has no key that can be used"),
         Some(Ok(keys)) => Ok(format!("on, with {keys} keys from auth.jwks_url")),
         Some(Err(why)) => anyhow::bail!("cannot fetch auth.jwks_url: {why}"),

@@ -9,7 +9,7 @@ use jsonwebtoken::{EncodingKey, Header};
 use crate::config::Sources;
 use crate::event::Timestamp;
 use crate::event::grant::Scope;
-use crate::server::access::token::{Claims, LEAST_SECRET_BYTES};
+use crate::server::access::token::{Claims, LEAST_SECRET_BYTES, Several};
 use crate::setting::parse_duration;
 
 #[derive(clap::Args)]
@@ -57,17 +57,18 @@ pub(super) fn token(flags: Flags) -> anyhow::Result<()> {
     let now_ms = Timestamp::now().millis();
     let given = |names: Vec<String>| Some(names).filter(|names| !names.is_empty());
     let claims = Claims {
-        scope: flags.scope.join(" "),
+        scope: Some(Several::One(flags.scope.join(" "))),
         sub: flags.subject,
         exp: Some((now_ms.unsigned_abs() + flags.ttl.as_millis() as u64).div_ceil(1000).into()),
         iat: Some((now_ms / 1000).into()),
         jti: Some(uuid::Uuid::new_v4().simple().to_string()),
         iss: auth.issuer,
-        aud: auth.audience,
+        aud: auth.audience.map(Several::One),
         runs: given(flags.run),
         trains: given(flags.train),
         repos: given(flags.repo),
         tags: (!flags.tag.is_empty()).then(|| flags.tag.into_iter().collect()),
+        ..Claims::default()
     };
     let token = jsonwebtoken::encode(
         &Header::default(),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use reqwest::redirect::Policy;
 use url::Url;
 
 use crate::SetupError;
@@ -14,8 +15,25 @@ pub(crate) fn parse_url(key: &str, text: &str) -> Result<Url, SetupError> {
 
 /// It follows no redirect, so a credential goes only where it was meant to.
 pub(crate) fn client() -> Result<reqwest::Client, SetupError> {
+    client_with(Policy::none())
+}
+
+/// For requests that carry no credential. It follows a few redirects, and none out of TLS.
+pub(crate) fn client_for_public_files() -> Result<reqwest::Client, SetupError> {
+    client_with(Policy::custom(|step| {
+        let leaves_tls = step.url().scheme() != "https"
+            && step.previous().iter().any(|it| it.scheme() == "https");
+        if leaves_tls || step.previous().len() > 5 {
+            step.error("too many redirects, or one out of TLS")
+        } else {
+            step.follow()
+        }
+    }))
+}
+
+fn client_with(redirects: Policy) -> Result<reqwest::Client, SetupError> {
     reqwest::Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
+        .redirect(redirects)
         .connect_timeout(Duration::from_secs(5))
         // Less than a hub's `limits.headers`, after which it closes an idle connection.
         .pool_idle_timeout(Duration::from_secs(5))
@@ -50,6 +68,20 @@ pub(crate) async fn read_body(
         body.extend_from_slice(&chunk);
     }
     Ok(body)
+}
+
+/// A small document, which is to be `what`.
+pub(crate) async fn fetch_json<T: serde::de::DeserializeOwned>(
+    request: reqwest::RequestBuilder,
+    what: &str,
+) -> Result<T, String> {
+    let response = request.timeout(Duration::from_secs(5)).send().await;
+    let body = read_body(
+        response.and_then(reqwest::Response::error_for_status).map_err(describe)?,
+        1 << 20,
+    )
+    .await?;
+    serde_json::from_slice(&body).map_err(|error| format!("it is not {what}: {error}"))
 }
 
 /// What a hub's refusal says, in either of its two formats.

@@ -37,6 +37,13 @@ pub(crate) struct Settings {
     alerts: alerts::Options,
     webhooks: Vec<WebhookOptions>,
     otlp: OtlpOptions,
+    dashboard: Dashboard,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Dashboard {
+    trace_url: Option<String>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -118,6 +125,7 @@ impl Default for Settings {
             alerts: alerts::Options::default(),
             webhooks: Vec::new(),
             otlp: OtlpOptions::default(),
+            dashboard: Dashboard::default(),
         }
     }
 }
@@ -169,6 +177,12 @@ impl Settings {
         {
             return Err(SetupError::setting(key, "it must be at least 100ms"));
         }
+        if let Some(template) = &self.dashboard.trace_url {
+            parse_url("dashboard.trace_url", template)?;
+            if !template.contains("{traceId}") {
+                return Err(SetupError::setting("dashboard.trace_url", "it must hold {traceId}"));
+            }
+        }
         self.federation.check()?;
         self.limits.check()
     }
@@ -183,7 +197,7 @@ impl Settings {
         }
         let problem = format!(
             "{address} is not a loopback address, and access control is off; set auth.secret, \
-             auth.jwks_url or auth.api_keys, or else pass --allow-anonymous"
+             auth.jwks_url, auth.oidc or auth.api_keys, or else pass --allow-anonymous"
         );
         Err(SetupError::setting("listen", problem))
     }
@@ -285,6 +299,7 @@ impl Settings {
             metric_trains: self.limits.metric_trains,
             stream_chunk: self.limits.stream_chunk,
             long_poll: self.limits.long_poll,
+            trace_url: self.dashboard.trace_url.clone(),
             public_url: self.public_url()?,
             has_public_url: self.public_url.is_some() || self.federation.public_url.is_some(),
         })
@@ -304,7 +319,9 @@ impl Settings {
     }
 
     pub(crate) fn access(&self) -> Result<access::Access, SetupError> {
-        access::Access::new(&self.auth, self.limits.quotas(), self.federation.public_url.as_deref())
+        let own_urls: Vec<_> =
+            [&self.public_url, &self.federation.public_url].into_iter().flatten().collect();
+        access::Access::new(&self.auth, self.limits.quotas(), &own_urls)
     }
 
     pub(crate) fn listener(&self) -> Result<listener::Options, SetupError> {

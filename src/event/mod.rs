@@ -14,6 +14,7 @@ mod message;
 mod parts;
 pub(crate) mod pass;
 pub(crate) mod read;
+pub(crate) mod search;
 pub(crate) mod stream;
 mod timestamp;
 pub(crate) mod write;

@@ -45,7 +45,7 @@ pub struct Junction {
     pub(crate) kind: Option<Text>,
     pub(crate) name: Text,
     /// Follows from the event's type.
-    #[serde(skip_deserializing)]
+    #[serde(default, deserialize_with = "ignored")]
     pub(crate) state: TrainState,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) started_at: Option<Timestamp>,
@@ -80,6 +80,10 @@ pub struct Junction {
     pub(crate) node_id: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) branch_path: Option<Text>,
+}
+
+fn ignored<'de, D: serde::Deserializer<'de>>(from: D) -> Result<TrainState, D::Error> {
+    serde::de::IgnoredAny::deserialize(from).map(|_| TrainState::default())
 }
 
 impl Junction {

@@ -119,7 +119,7 @@ impl Core {
             repaired: self.counts.repaired.load(Relaxed),
             queues: vec![
                 bus.map_or(idle_bus, |bus| bus.sender.status()),
-                record,
+                QueueStatus { depth: lag_events, ..record },
                 fanout.inbox,
                 fanout.backlogs,
                 self.handlers.status(),

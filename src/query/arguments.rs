@@ -10,8 +10,10 @@ use serde::de::value::{Error, StrDeserializer};
 use super::{Answer, QueryError};
 use crate::event::filter::TagFilter;
 use crate::event::read::ReadLimits;
-use crate::event::{Text, Timestamp, TrainState};
-use crate::record::runs::{PageKey, RunQuery};
+use crate::event::search::folded;
+use crate::event::{LogLevel, Text, Timestamp, TrainState};
+use crate::record::logs::LogQuery;
+use crate::record::runs::{Failed, PageKey, RunQuery};
 use crate::setting::parse_duration;
 
 /// The most values of one argument.
@@ -119,6 +121,7 @@ pub(crate) struct RunFilter {
     pub(crate) since: Option<Timestamp>,
     pub(crate) until: Option<Timestamp>,
     pub(crate) min_duration: Option<Duration>,
+    pub(crate) failure: Option<Failed>,
     pub(crate) longest_first: bool,
 }
 
@@ -129,7 +132,7 @@ impl RunFilter {
         after: Option<PageKey>,
         limit: usize,
     ) -> Answer<RunQuery> {
-        let search = self.search.filter(|text| !text.is_empty());
+        let search = self.search.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
         names("search", search.as_slice(), limits)?;
         self.states.truncate(16);
         Ok(RunQuery {
@@ -142,8 +145,71 @@ impl RunFilter {
             since: self.since.map(Timestamp::millis),
             until: self.until.map(Timestamp::millis),
             min_duration_us: self.min_duration.map(|least| least.as_micros() as i64),
+            failure: self.failure,
             longest_first: self.longest_first,
             after,
+            limit,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Span {
+    pub(crate) since: Option<Timestamp>,
+    pub(crate) until: Option<Timestamp>,
+}
+
+impl Span {
+    /// In milliseconds. Without an end it ends now, and without a start it lasts a day.
+    pub(super) fn times(self) -> Answer<std::ops::Range<i64>> {
+        let end = self.until.map_or_else(|| Timestamp::now().millis() + 1, Timestamp::millis);
+        let start = self.since.map_or(end - 86_400_000, Timestamp::millis);
+        if start <= end {
+            Ok(start..end)
+        } else {
+            Err(invalid("`since` must not be after `until`"))
+        }
+    }
+}
+
+/// A group of failures, as callers name it.
+pub(crate) struct GroupId(pub(crate) i64);
+
+impl std::fmt::Display for GroupId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+pub(crate) fn failed(text: &str) -> Result<Failed, String> {
+    match (text, u64::from_str_radix(text, 16)) {
+        ("any", _) => Ok(Failed::Anyhow),
+        (_, Ok(id)) => Ok(Failed::InGroup(id.cast_signed())),
+        _ => Err("it must be `any`, or an id from /v1/failures".into()),
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct LogFilter {
+    pub(crate) search: String,
+    pub(crate) least_level: Option<LogLevel>,
+    pub(crate) span: Span,
+    pub(crate) runs: Vec<String>,
+    pub(crate) trains: Vec<String>,
+}
+
+impl LogFilter {
+    pub(super) fn checked(self, limits: &ReadLimits, limit: usize) -> Answer<LogQuery> {
+        if !self.search.is_empty() {
+            limits.check_name("search", &self.search).map_err(invalid)?;
+        }
+        Ok(LogQuery {
+            search: folded(&self.search),
+            least_level: self.least_level,
+            since: self.span.since.map(Timestamp::millis),
+            until: self.span.until.map(Timestamp::millis),
+            runs: names("run", &self.runs, limits)?,
+            trains: names("train", &self.trains, limits)?,
             limit,
         })
     }

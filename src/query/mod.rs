@@ -4,21 +4,25 @@
 
 mod arguments;
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
-pub(crate) use arguments::{Paging, RunFilter, Tagged, names, run_id, time, time_ahead};
+pub(crate) use arguments::{
+    GroupId, LogFilter, Paging, RunFilter, Span, Tagged, failed, names, run_id, time, time_ahead,
+};
 
 use crate::event::grant::{Grant, Scope};
 use crate::event::read::ReadLimits;
-use crate::event::{Declaration, Junction, Manifest, Text, Timestamp};
-use crate::record::run_details::{Attempt, StoredLine};
+use crate::event::{Declaration, Junction, Manifest, Text};
+use crate::record::failures::groups::{FailureQuery, Group};
+use crate::record::logs::{FoundLine, StoredLine};
+use crate::record::run_details::Attempt;
 use crate::record::runs::{PageKey, RunRow, StoredRun};
-use crate::record::statistics::TrainStatistics;
+use crate::record::statistics::Statistics;
 use crate::record::{Listing, Store, StoreError};
 use crate::replica::File;
 
-const MOST_BUCKETS: u128 = 1000;
+const MOST_BUCKETS: i64 = 1000;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum QueryError {
@@ -38,6 +42,14 @@ pub(crate) struct Attached {
     pub(crate) repo: Text,
     pub(crate) path: Text,
     pub(crate) file: File,
+}
+
+pub(crate) struct FailureGroups {
+    pub(crate) times: Range<i64>,
+    /// The span of each point of a trend.
+    pub(crate) bucket: i64,
+    pub(crate) groups: Vec<Group>,
+    pub(crate) has_more: bool,
 }
 
 /// The record, as one caller sees it.
@@ -87,11 +99,37 @@ impl Queries<'_> {
     }
 
     /// The lines, and the key that gives those that follow, once there are any.
-    pub(crate) async fn logs(self, id: &str, paging: Paging) -> Answer<(Vec<StoredLine>, i64)> {
-        let (after, limit) = (paging.key()?.unwrap_or(0), paging.limit(500, 1000)?);
-        let lines = self.store.logs(&self.run(id).await?.row, self.grant, after, limit).await?;
-        let next = lines.last().map_or(after, |(key, _)| *key);
-        Ok((lines.into_iter().map(|(_, line)| line).collect(), next))
+    pub(crate) async fn logs(
+        self,
+        id: &str,
+        filter: LogFilter,
+        paging: Paging,
+    ) -> Answer<(Listing<StoredLine, i64>, i64)> {
+        let (after, query) =
+            (paging.key()?.unwrap_or(0), filter.checked(self.limits, paging.limit(500, 1000)?)?);
+        Ok(self.store.logs(&self.run(id).await?.row, self.grant, after, &query).await?)
+    }
+
+    pub(crate) async fn search_logs(
+        self,
+        filter: LogFilter,
+        paging: Paging,
+    ) -> Answer<Listing<FoundLine, i64>> {
+        let query = filter.checked(self.limits, paging.limit(100, 1000)?)?;
+        Ok(self.store.search_logs(&query, self.grant, paging.key()?.unwrap_or(i64::MAX)).await?)
+    }
+
+    pub(crate) async fn failures(
+        self,
+        span: Span,
+        trains: &[String],
+        tags: Tagged,
+        paging: Paging,
+    ) -> Answer<FailureGroups> {
+        let (trains, tags) = (&names("train", trains, self.limits)?, &tags.checked(self.limits)?);
+        let query = FailureQuery { times: span.times()?, trains, tags, grant: self.grant };
+        let (groups, has_more) = self.store.failure_groups(&query, paging.limit(50, 200)?).await?;
+        Ok(FailureGroups { bucket: query.bucket(), times: query.times, groups, has_more })
     }
 
     pub(crate) async fn manifests(self, paging: Paging) -> Answer<Listing<Manifest, Text>> {
@@ -119,18 +157,23 @@ impl Queries<'_> {
     pub(crate) async fn statistics(
         self,
         trains: &[String],
-        span: Option<Duration>,
+        span: Span,
         bucket: Option<Duration>,
-    ) -> Answer<BTreeMap<Text, TrainStatistics>> {
-        let (span, bucket) =
-            (span.map_or(86_400_000, |it| it.as_millis()), bucket.map(|it| it.as_millis()));
-        if bucket.is_some_and(|bucket| bucket == 0 || span / bucket > MOST_BUCKETS) {
+    ) -> Answer<Statistics> {
+        let (times, bucket) = (span.times()?, bucket.map(|it| it.as_millis() as i64));
+        // Up to a second passes between the reading of the two ends.
+        let length = times.end - times.start - 1000;
+        if bucket.is_some_and(|bucket| bucket == 0 || length / bucket > MOST_BUCKETS) {
             return Err(QueryError::Invalid(format!(
                 "`bucket` must cut `since` into {MOST_BUCKETS} parts at most"
             )));
         }
-        let (trains, since) =
-            (names("train", trains, self.limits)?, Timestamp::now().millis() - span as i64);
-        Ok(self.store.statistics(&trains, since, bucket.map(|it| it as i64), self.grant).await?)
+        // With no end given, an outcome counts though its publisher's clock is ahead.
+        let end = span.until.map_or(i64::MAX, |_| times.end);
+        let trains = names("train", trains, self.limits)?;
+        let mut statistics =
+            self.store.statistics(&trains, times.start..end, bucket, self.grant).await?;
+        statistics.times.end = span.until.map_or(times.end, |_| statistics.times.end);
+        Ok(statistics)
     }
 }

@@ -21,6 +21,7 @@ const TABLES: &[&str] = &[
     "events",
     "run_tags",
     "tallies",
+    "failures",
     "logs",
     "manifests",
     "trains",

@@ -162,6 +162,11 @@ impl Eraser {
             self.0.tx.connection.delete_in_parts(delete, "id").await?;
             let [first, next] = [from, *until].map(|it| i64::from(it.attempt.0));
             let theirs = sql!("run_id = ? AND attempt >= ? AND attempt < ?", row.id, first, next);
+            self.0
+                .tx
+                .connection
+                .execute(sql!("DELETE FROM failures WHERE").then(theirs.clone()))
+                .await?;
             self.0.tx.connection.delete_streams_where(theirs).await?;
             self.0.uncount_attempts(row, from.attempt..until.attempt);
         }

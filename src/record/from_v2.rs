@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::StoreError;
 use super::block::{Blocks, Kind, Place, Stored};
 use super::connection::Connection;
+use super::failures::FailureIndex;
 use super::owners::{FormerOwner, Handover};
 use super::pointers::{Overflow, Pointer};
 use super::run_row::{CurrentAttempt, RunBody, RunRow};
@@ -144,6 +145,7 @@ async fn convert_runs(
             connection.all(sql!(select, after, RUNS_AT_ONCE), |row| read_run(row, blocks)).await?;
         let Some(last) = runs.last().map(|run| run.id) else { break };
         let (mut tags, mut overflow) = (TagIndex::default(), Overflow::default());
+        let mut failures = FailureIndex::default();
         for run in &mut runs {
             let RunBody { course, marks, .. } = &mut run.body;
             tags.retag(run.id, marks, None, course.tags.as_ref());
@@ -157,12 +159,20 @@ async fn convert_runs(
             runs[index].body.pointers.push(id, pointer, &mut overflow);
             if let Ok(event) = read_stored(row.text(5)?) {
                 take_event(&mut runs[index], &event, place, row.int(4)?, &mut tags);
+                if event.kind.is_outcome() || event.kind == crate::EventType::Retrying {
+                    failures.note_released(id, place.position, &event);
+                }
             }
             Ok(true)
         });
         scan.await?;
         let mut rows = Vec::new();
         for run in &mut runs {
+            run.body
+                .owners
+                .former
+                .last()
+                .inspect(|it| failures.hand_over(run.id, it.until.attempt.0));
             run.count_if_open(&mut tallies, 1);
             run.recount(&mut tallies);
             rows.push(run.values(run.indexed())?);
@@ -170,6 +180,7 @@ async fn convert_runs(
         connection.execute_with_rows(RunRow::INSERT, rows, "").await?;
         tags.save(connection).await?;
         overflow.save(connection).await?;
+        failures.save(connection).await?;
         let now = connection.read_clock().await?;
         tallies.save(connection, now).await?;
         after = last;

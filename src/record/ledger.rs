@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::StoreError;
 use super::cache::RowCache;
+use super::failures::FailureIndex;
 use super::owners::{FormerOwner, Handover};
 use super::pointers::{Overflow, Pointer, slot_of};
 use super::run_row::{Change, Indexed, RunBody, RunRow};
@@ -34,6 +35,7 @@ pub(super) struct Ledger {
     pub(super) recorded: Vec<Recorded>,
     has_changed_runs: bool,
     closings: Vec<Closing>,
+    failures: FailureIndex,
 }
 
 struct Slot {
@@ -72,6 +74,7 @@ impl Ledger {
             recorded: Vec::new(),
             has_changed_runs: false,
             closings: Vec::new(),
+            failures: FailureIndex::default(),
         }
     }
 
@@ -218,6 +221,14 @@ impl Ledger {
             let ending = if is_foreign { Ending::Lost } else { Ending::of(standing) };
             self.closings.push((row.id, standing.attempt, ending));
         }
+        if is_foreign {
+            self.failures.hand_over(row.id, standing.attempt.0);
+        }
+        if event.kind.changes_state() && (is_news || placement == Placement::LateOutcome) {
+            let was_presumed = placement == Placement::LateOutcome
+                || placement == Placement::Changes && before.was_presumed;
+            self.failures.note(row.id, position, event, was_presumed);
+        }
         row.note(event, has_input, placement, place);
         before.recount(row, &mut self.tallies);
         if placement == Placement::LateOutcome {
@@ -259,6 +270,8 @@ impl Ledger {
             tx.connection.execute_with_rows(RunRow::INSERT, rows, change.on_conflict()).await?;
         }
         self.tags.save(&mut tx.connection).await?;
+        let failure_bytes = self.failures.save(&mut tx.connection).await?;
+        tx.count_bytes(failure_bytes);
         tx.connection.close_streams(&self.closings).await?;
         self.overflow.save(&mut tx.connection).await?;
         let ended = self.tallies.save(&mut tx.connection, tx.now).await?;

@@ -30,7 +30,7 @@ macro_rules! migration {
 const MIGRATIONS: [Migration; SCHEMA_VERSION as usize] = [
     migration!("0001_record"; oldest_user: 1),
     migration!("0002_repositories"; oldest_user: 1),
-    migration!("0003_blocks", "0003_alerts", "0003_streams"; oldest_user: 3),
+    migration!("0003_blocks", "0003_alerts", "0003_streams", "0003_operators"; oldest_user: 3),
 ];
 
 const EMBEDDED: &str = "record.sqlite";
@@ -146,7 +146,11 @@ async fn upgrade(connection: &mut Connection) -> Result<(), StoreError> {
                     .execute(sql!("INSERT INTO meta VALUES (0, 0, 0, ?, 0, ?, 0)", stamp, stamp))
                     .await?
             }
-            3 => super::from_v2::convert(connection).await?,
+            3 => {
+                let key = [(); 2].map(|()| crate::event::random_id()).concat();
+                connection.execute(sql!("UPDATE site SET session_key = ?", key)).await?;
+                super::from_v2::convert(connection).await?
+            }
             _ => {}
         }
     }

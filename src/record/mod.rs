@@ -15,12 +15,15 @@ mod copy;
 mod ending;
 #[cfg(feature = "hub")]
 mod erasure;
+pub(crate) mod failures;
 #[cfg(feature = "hub")]
 mod from_v2;
 pub(crate) mod heartbeats;
 mod ledger;
 #[cfg(feature = "hub")]
 pub(crate) mod log;
+#[cfg(feature = "hub")]
+pub(crate) mod logs;
 #[cfg(feature = "hub")]
 mod migrate;
 mod narrowing;

@@ -272,6 +272,10 @@ async fn trim(
     first: Position,
     horizon: Position,
 ) -> Result<(), StoreError> {
+    if row.course().attempt > crate::event::Attempt::FIRST {
+        let delete = sql!("DELETE FROM failures WHERE run_id = ? AND pos < ?", row.id, first);
+        ledger.tx.connection.execute(delete).await?;
+    }
     if row.body.marks.has_extra {
         let delete =
             "DELETE FROM run_tags WHERE key_length IS NULL AND run_id = ? AND mark + 0 < ?";
@@ -351,6 +355,10 @@ pub(super) async fn delete_runs(ledger: &mut Ledger, rows: &[RunRow]) -> Result<
     connection
         .execute_among("DELETE FROM run_tags WHERE key_length IS NULL AND run_id", marked)
         .await?;
+    if connection.first(sql!("SELECT 1 FROM failures LIMIT 1"), |_| Ok(())).await?.is_some() {
+        let runs = rows.iter().map(|row| row.id.into()).collect();
+        connection.execute_among("DELETE FROM failures WHERE run_id", runs).await?;
+    }
     let streaming: Vec<_> = rows.iter().filter(|row| row.body.has_streams).collect();
     for chunk in streaming.chunks(256) {
         connection

@@ -9,6 +9,15 @@ use super::{Store, StoreError};
 pub(crate) type Revocations = HashMap<String, i64>;
 
 impl Store {
+    pub(crate) async fn session_key(&self) -> Result<String, StoreError> {
+        let key = self
+            .read()
+            .await?
+            .first(sql!("SELECT session_key FROM site"), |row| row.get(0))
+            .await?;
+        key.ok_or_else(|| StoreError::Data("the table `site` is empty".into()))
+    }
+
     pub(crate) async fn revoke(
         &self,
         name: &str,

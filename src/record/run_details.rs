@@ -1,4 +1,4 @@
-//! What belongs to one run or train: attempts, junctions, log lines and manifests.
+//! What belongs to one run or train: attempts, junctions and manifests.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,7 +9,6 @@ use super::connection::Connection;
 use super::pointers::Pick;
 use super::runs::{Logged, PAGE_BYTES, RunRow};
 use super::sql::sql;
-pub(crate) use super::write::StoredLine;
 use super::{Listing, Store, StoreError};
 use crate::event::grant::Grant;
 use crate::event::{Event, EventType, Junction, Manifest, Text, TrainState};
@@ -164,27 +163,6 @@ impl Store {
                 if is_current { run.course().standing().state } else { TrainState::Failed };
         }
         Ok(Listing { items, next: is_cut_short.then_some(last_slot) })
-    }
-
-    /// Lines in the order of their recording, each with the key to go on from.
-    pub(crate) async fn logs(
-        &self,
-        run: &RunRow,
-        grant: &Grant,
-        after: i64,
-        limit: usize,
-    ) -> Result<Vec<(i64, StoredLine)>, StoreError> {
-        let after = after.max(run.handover_to(grant).map_or(0, |handover| handover.log_id));
-        let select = "SELECT id, body FROM logs
-            WHERE external_id = ? AND id > ? AND recorded_at >= ? ORDER BY external_id, id LIMIT ?";
-        let select = sql!(
-            select,
-            &run.external_id,
-            after,
-            run.handover_to(grant).map_or(0, |it| it.at),
-            limit
-        );
-        self.0.queries.acquire().await?.all(select, |row| Ok((row.int(0)?, row.json(1)?))).await
     }
 
     pub(crate) async fn manifests(

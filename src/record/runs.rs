@@ -37,9 +37,17 @@ pub(crate) struct RunQuery {
     pub(crate) since: Option<i64>,
     pub(crate) until: Option<i64>,
     pub(crate) min_duration_us: Option<i64>,
+    /// The run has such a failed attempt. `since` and `until` are then about that.
+    pub(crate) failure: Option<Failed>,
     pub(crate) longest_first: bool,
     pub(crate) after: Option<PageKey>,
     pub(crate) limit: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Failed {
+    Anyhow,
+    InGroup(i64),
 }
 
 /// The last run of a page, with its time or duration if the list is ordered by that.
@@ -140,7 +148,7 @@ impl Connection {
             None => false,
         };
         let read = |row: &Row| Ok((RunRow::read(row)?, row.get::<Option<i64>>(3)?));
-        let mut rows = self.all(query.select(grant, is_rare), read).await?;
+        let mut rows = self.all(query.select(grant, is_rare, self.is_postgres()), read).await?;
         let mut has_more = rows.len() > query.limit;
         rows.truncate(query.limit);
         let (mut rows, mut items, mut total, mut last) = (rows.into_iter(), Vec::new(), 0, None);
@@ -183,10 +191,11 @@ pub(super) fn has_tags(tags: &TagFilter) -> Sql {
 
 impl RunQuery {
     /// One page and one run more. Whichever index leads, a sum keeps the planner off the others.
-    fn select(&self, grant: &Grant, are_long_runs_rare: bool) -> Sql {
+    fn select(&self, grant: &Grant, are_long_runs_rare: bool, is_postgres: bool) -> Sql {
         let is_pinned = !self.runs.is_empty()
             || !self.parents.is_empty()
             || grant.runs.is_some()
+            || self.failure.is_some()
             || are_long_runs_rare;
         let by_tag = listed_by_tag(&self.tags, grant).filter(|_| !is_pinned);
         let is_led = is_pinned || by_tag.is_some();
@@ -199,14 +208,35 @@ impl RunQuery {
         };
         let from = by_tag.unwrap_or_else(|| sql!("FROM runs r WHERE 1 = 1"));
         let is_plain = !is_led && !is_by_time && !self.longest_first;
-        let mut sql =
-            sql!(RunRow::SELECT).with(rank, []).then(from).then(self.conditions(is_plain));
+        let mut sql = sql!(RunRow::SELECT)
+            .with(rank, [])
+            .then(from)
+            .then(self.conditions(is_plain))
+            .then(self.searched(is_postgres));
+        if let Some(failure) = self.failure {
+            let among = "AND r.id IN (SELECT run_id FROM failures WHERE at >= ? AND at < ?";
+            sql = sql.then(sql!(
+                among,
+                self.since.unwrap_or(i64::MIN),
+                self.until.unwrap_or(i64::MAX)
+            ));
+            if let Failed::InGroup(id) = failure {
+                sql = sql.with("AND group_id = ?", [id.into()]);
+            }
+            let is_for_an_owner = grant.is_narrowed() || !self.tags.is_empty();
+            sql = sql.with(if is_for_an_owner { "AND is_former = 0)" } else { ")" }, []);
+        }
         let bounds = match is_by_time {
             true => ["AND r.at >= ?", "AND r.at < ?"],
             false => ["AND r.at + 0 >= ?", "AND r.at + 0 < ?"],
         };
         for (condition, bound) in bounds.into_iter().zip([self.since, self.until]) {
-            sql = sql.then(bound.map(|bound| sql!(condition, bound)).unwrap_or_default());
+            sql = sql.then(
+                bound
+                    .filter(|_| self.failure.is_none())
+                    .map(|bound| sql!(condition, bound))
+                    .unwrap_or_default(),
+            );
         }
         if let Some(micros) = self.min_duration_us.filter(|_| are_long_runs_rare) {
             sql = sql.with("AND r.duration_bin >= ?", [duration_bin(micros).into()]);
@@ -260,15 +290,33 @@ impl RunQuery {
         if let Some(micros) = self.min_duration_us {
             sql = sql.with("AND r.duration_us >= ?", [micros.into()]);
         }
-        if let Some(text) = &self.search {
-            let escaped = text.replace('!', "!!").replace('%', "!%").replace('_', "!_");
-            let pattern = format!("%{}%", escaped.to_ascii_lowercase());
-            sql = sql.with(
-                "AND (LOWER(r.external_id) LIKE ? ESCAPE '!' OR LOWER(r.train) LIKE ? ESCAPE '!')",
-                [pattern.as_str().into(), pattern.as_str().into()],
-            );
-        }
         sql
+    }
+
+    /// Both databases fold the case of ASCII alone, so any other search spells out both cases.
+    fn searched(&self, is_postgres: bool) -> Sql {
+        let Some(text) = &self.search else { return Sql::default() };
+        let either_case = |character: char| {
+            let upper = character.to_uppercase().filter(|_| character.to_uppercase().len() == 1);
+            let cases: String = character.to_lowercase().take(1).chain(upper).collect();
+            match character {
+                _ if character.is_alphabetic() => format!("[{character}{cases}]"),
+                _ if is_postgres && character.is_ascii_punctuation() => format!("\\{character}"),
+                '*' | '?' | '[' => format!("[{character}]"),
+                _ => character.into(),
+            }
+        };
+        let cases = || text.chars().map(either_case).collect::<String>();
+        let (condition, pattern) = match () {
+            () if text.is_ascii() => {
+                let escaped = text.replace('!', "!!").replace('%', "!%").replace('_', "!_");
+                let like = "AND (LOWER(r.external_id) LIKE ? ESCAPE '!' OR LOWER(r.train) LIKE ? ESCAPE '!')";
+                (like, format!("%{}%", escaped.to_ascii_lowercase()))
+            }
+            () if is_postgres => ("AND (r.external_id ~ ? OR r.train ~ ?)", cases()),
+            () => ("AND (r.external_id GLOB ? OR r.train GLOB ?)", format!("*{}*", cases())),
+        };
+        sql!(condition, pattern.as_str(), pattern.as_str())
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::connection::Connection;
+use super::failures::groups::FailureQuery;
 use super::narrowing::visible_to;
 use super::run_row::RunRow;
 use super::runs::listed_by_tag;
@@ -15,7 +16,7 @@ use crate::event::filter::TagFilter;
 use crate::event::grant::{Grant, Scope};
 use crate::event::{Phase, Text};
 
-/// With more runs than this in the part of a minute that a window begins with, all of that
+/// With more runs than this in the part of a minute that a window begins or ends with, all of that
 /// minute is counted.
 const MOST_RUNS_AT_EDGE: usize = 2000;
 
@@ -24,6 +25,14 @@ pub(crate) struct TrainStatistics {
     pub(crate) total: Tally,
     /// By the time at which each begins.
     pub(crate) buckets: BTreeMap<i64, Tally>,
+    /// By bucket too, or all at 0. They are counted for operators only.
+    pub(crate) failed_attempts: Option<BTreeMap<i64, i64>>,
+}
+
+pub(crate) struct Statistics {
+    /// What was counted, which may be a little more than was asked for.
+    pub(crate) times: Range<i64>,
+    pub(crate) trains: BTreeMap<Text, TrainStatistics>,
 }
 
 struct Report<'a> {
@@ -33,8 +42,9 @@ struct Report<'a> {
     all: BTreeMap<Text, TrainStatistics>,
 }
 
-fn round_up(time: i64, span: i64) -> i64 {
-    time + (-time).rem_euclid(span)
+/// The whole spans within these times.
+fn whole(times: &Range<i64>, span: i64) -> Range<i64> {
+    times.start + (-times.start).rem_euclid(span)..times.end - times.end.rem_euclid(span)
 }
 
 impl Report<'_> {
@@ -108,42 +118,100 @@ fn runs_between(times: &Range<i64>) -> Sql {
     sql!("FROM runs r WHERE r.at >= ? AND r.at < ?", times.start, times.end)
 }
 
-impl Store {
-    /// Open runs, and attempts that ended at or after `since`. Times are in milliseconds.
-    pub(crate) async fn statistics(
-        &self,
-        trains: &BTreeSet<Text>,
-        since: i64,
-        bucket: Option<i64>,
-        grant: &Grant,
-    ) -> Result<BTreeMap<Text, TrainStatistics>, StoreError> {
-        let mut report = Report { trains, bucket, grant, all: BTreeMap::new() };
-        let connection = &mut self.0.queries.acquire().await?;
+impl Connection {
+    async fn is_crowded(&mut self, times: &Range<i64>) -> Result<bool, StoreError> {
+        let crowd = sql!("SELECT 1")
+            .then(runs_between(times))
+            .with("LIMIT 1 OFFSET ?", [MOST_RUNS_AT_EDGE.into()]);
+        Ok(self.first(crowd, |_| Ok(())).await?.is_some())
+    }
+}
+
+impl Report<'_> {
+    /// Returns the times that it has counted.
+    async fn add_all(
+        &mut self,
+        from: &mut Connection,
+        mut times: Range<i64>,
+    ) -> Result<Range<i64>, StoreError> {
+        let (grant, bucket) = (self.grant, self.bucket);
         let divides_buckets = |span: i64| bucket.is_none_or(|bucket| bucket % span == 0);
         if grant.runs.is_some() || !grant.tags.is_empty() || !grant.covers_any_run() {
             let by_tag =
                 listed_by_tag(&TagFilter::default(), grant).filter(|_| grant.runs.is_none());
             let own =
                 by_tag.unwrap_or_else(|| sql!("FROM runs r WHERE 1 = 1")).then(visible_to(grant));
-            let own = own.with("AND (r.at + 0 >= ? OR r.state + 0 IN (1, 2))", [since.into()]);
-            report.add_runs(connection, own, since..i64::MAX, true).await?;
-            return Ok(report.all);
+            let own =
+                own.with("AND (r.at + 0 >= ? OR r.state + 0 IN (1, 2))", [times.start.into()]);
+            return self.add_runs(from, own, times.clone(), true).await.map(|()| times);
         }
-        report.add_roll_ups(connection, OPEN, 0..1).await?;
-        let mut edge =
-            since..if divides_buckets(MINUTE) { round_up(since, MINUTE) } else { i64::MAX };
-        let crowd = sql!("SELECT 1")
-            .then(runs_between(&edge))
-            .with("LIMIT 1 OFFSET ?", [MOST_RUNS_AT_EDGE.into()]);
-        if divides_buckets(MINUTE) && connection.first(crowd, |_| Ok(())).await?.is_some() {
-            edge.end -= MINUTE;
+        self.add_roll_ups(from, OPEN, 0..1).await?;
+        let mut minutes = whole(&times, MINUTE);
+        if !divides_buckets(MINUTE) || minutes.start > minutes.end {
+            return self
+                .add_runs(from, runs_between(&times), times.clone(), false)
+                .await
+                .map(|()| times);
         }
-        report.add_runs(connection, runs_between(&edge), edge.clone(), false).await?;
-        if divides_buckets(MINUTE) {
-            let hours = if divides_buckets(HOUR) { round_up(edge.end, HOUR) } else { i64::MAX };
-            report.add_roll_ups(connection, MINUTE, edge.end..hours).await?;
-            report.add_roll_ups(connection, HOUR, hours..i64::MAX).await?;
+        if from.is_crowded(&(times.start..minutes.start)).await? {
+            minutes.start -= MINUTE;
+            times.start = minutes.start;
         }
-        Ok(report.all)
+        if from.is_crowded(&(minutes.end..times.end)).await? {
+            minutes.end = minutes.end.saturating_add(MINUTE);
+            times.end = minutes.end;
+        }
+        for edge in [times.start..minutes.start, minutes.end..times.end] {
+            self.add_runs(from, runs_between(&edge), edge, false).await?;
+        }
+        let hours =
+            Some(whole(&minutes, HOUR)).filter(|it| divides_buckets(HOUR) && !it.is_empty());
+        let hours = hours.unwrap_or(minutes.end..minutes.end);
+        self.add_roll_ups(from, MINUTE, minutes.start..hours.start).await?;
+        self.add_roll_ups(from, MINUTE, hours.end..minutes.end).await?;
+        self.add_roll_ups(from, HOUR, hours).await.map(|()| times)
+    }
+
+    async fn add_failed_attempts(
+        &mut self,
+        from: &mut Connection,
+        times: Range<i64>,
+    ) -> Result<(), StoreError> {
+        let query = FailureQuery {
+            times,
+            trains: self.trains,
+            tags: &TagFilter::default(),
+            grant: self.grant,
+        };
+        for (train, start, count) in from.failures_by_train(&query, self.bucket).await? {
+            let train = self.all.entry(train).or_default();
+            train.failed_attempts.get_or_insert_default().insert(start, count);
+            if self.bucket.is_some() {
+                train.buckets.entry(start).or_default();
+            }
+        }
+        for train in self.all.values_mut() {
+            train.failed_attempts.get_or_insert_default();
+        }
+        Ok(())
+    }
+}
+
+impl Store {
+    /// Open runs, and attempts that ended within `times`, in milliseconds.
+    pub(crate) async fn statistics(
+        &self,
+        trains: &BTreeSet<Text>,
+        times: Range<i64>,
+        bucket: Option<i64>,
+        grant: &Grant,
+    ) -> Result<Statistics, StoreError> {
+        let mut report = Report { trains, bucket, grant, all: BTreeMap::new() };
+        let connection = &mut self.0.queries.acquire().await?;
+        let times = report.add_all(connection, times).await?;
+        if grant.has(Scope::Operate) {
+            report.add_failed_attempts(connection, times.clone()).await?;
+        }
+        Ok(Statistics { times, trains: report.all })
     }
 }

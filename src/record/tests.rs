@@ -109,7 +109,8 @@ async fn assert_indexes_find_everything(store: &Store) {
 async fn assert_roll_ups_match_the_runs(store: &Store) {
     let named = Grant { runs: Some((0..RUNS).map(run_id).collect()), ..Grant::everything() };
     let counts = async |grant: &Grant| {
-        let all = store.statistics(&BTreeSet::new(), 0, None, grant).await.unwrap();
+        let all =
+            store.statistics(&BTreeSet::new(), 0..i64::MAX, None, grant).await.unwrap().trains;
         let figures = |it: super::tallies::Tally| [it.queued, it.running, it.completed, it.failed];
         all.into_iter().map(|(train, it)| (train, figures(it.total))).collect::<Vec<_>>()
     };

@@ -62,6 +62,7 @@ pub(crate) struct Options {
     pub(crate) metric_trains: usize,
     pub(crate) stream_chunk: usize,
     pub(crate) long_poll: Duration,
+    pub(crate) trace_url: Option<String>,
     pub(crate) public_url: url::Url,
     /// Whether a setting gives it. Otherwise it is only the listening address.
     pub(crate) has_public_url: bool,

@@ -96,11 +96,35 @@ pub(super) const RUN_FILTERS: &[Parameter] = &[
         "Runs that took at least this long, such as `30s`",
     ),
     Parameter(
+        "failure",
+        String::json_schema,
+        "`any`, or a group of /v1/failures: runs with such a failed attempt, to which `since` and `until` then apply. Needs `operate`",
+    ),
+    Parameter(
         "sort",
         |_| json_schema!({ "enum": ["duration"] }),
         "The runs that have a duration, longest first",
     ),
     OUTPUT,
+];
+pub(super) const SPAN: &[Parameter] = &[
+    Parameter(
+        "since",
+        String::json_schema,
+        "A time, or a span back from now. For figures, `24h` by default",
+    ),
+    Parameter("until", String::json_schema, "The same; now by default"),
+];
+pub(super) const SEARCH_LINES: Parameter = Parameter(
+    "search",
+    String::json_schema,
+    "Part of the line, whatever its case, spacing and colours",
+);
+pub(super) const LOGS: &[Parameter] = &[
+    SEARCH_LINES,
+    RUN,
+    TRAIN,
+    Parameter("level", crate::LogLevel::json_schema, "The least level"),
 ];
 pub(super) const STREAM: &[Parameter] = &[
     Parameter("offset", String::json_schema, "`-1`, `now`, or a `Stream-Next-Offset`"),
@@ -114,7 +138,6 @@ pub(super) const STREAM: &[Parameter] = &[
 ];
 pub(super) const STATISTICS: &[Parameter] = &[
     TRAIN,
-    Parameter("since", String::json_schema, "How far back to look; `24h` by default"),
     Parameter(
         "bucket",
         String::json_schema,

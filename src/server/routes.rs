@@ -9,9 +9,9 @@ use axum::routing::{MethodFilter, MethodRouter, on};
 use schemars::JsonSchema;
 use tower::util::MapResponseLayer;
 
-use super::access::{self, Need};
+use super::access::{self, Need, sign_in};
 use super::openapi::{self, Content, Parameter};
-use super::rest::{alerts, events, hub, runs, trains};
+use super::rest::{alerts, events, hub, runs, trains, troubles};
 use super::{App, assets, graphql, metrics, query, signalr, sse, streams, views, ws};
 use crate::event::grant::Scope;
 
@@ -133,7 +133,7 @@ fn record() -> Vec<Route> {
         route("GET /v1/runs/{externalId}/junctions", SUBSCRIBE, runs::junctions, "A run's junctions")
             .query(&[AFTER, limit::<1000>()]).gives::<runs::JunctionPage>(),
         route("GET /v1/runs/{externalId}/logs", OPERATE, runs::logs, "A run's log lines")
-            .query(&[AFTER, limit::<1000>()]).gives::<runs::LogPage>(),
+            .query(&[openapi::SEARCH_LINES, AFTER, limit::<1000>()]).gives::<runs::LogPage>(),
         route("POST /v1/runs/{externalId}/cancel", CANCEL, runs::cancel, "Asks the worker to stop; 409 if the run has ended")
             .query(&[CHILDREN]).status(202),
         route("GET /v1/runs/{externalId}/files/{*path}", SUBSCRIBE, runs::file, "A file that the run has attached, by its path in its repository")
@@ -142,10 +142,14 @@ fn record() -> Vec<Route> {
             .gives::<runs::Erased>(),
         route("DELETE /v1/runs", ADMIN, runs::erase_tagged, "Erases the runs with the tags that are given")
             .query(&[TAG]).gives::<runs::Erased>(),
+        route("GET /v1/failures", OPERATE, troubles::failures, "Failed attempts, in groups by train, step and error")
+            .query(openapi::SPAN).query(&[openapi::TRAIN, TAG, limit::<200>()]).gives::<troubles::Failures>(),
+        route("GET /v1/logs", OPERATE, troubles::logs, "Log lines across runs, newest first")
+            .query(openapi::SPAN).query(openapi::LOGS).query(&[AFTER, limit::<1000>()]).gives::<troubles::FoundLogs>(),
         route("GET /v1/manifests", SUBSCRIBE, trains::manifests, "What workers have declared about their trains")
             .query(&[AFTER, limit::<500>()]).gives::<trains::ManifestPage>(),
         route("GET /v1/trains", SUBSCRIBE, trains::statistics, "Counts and duration percentiles for each train")
-            .query(STATISTICS).gives::<trains::Trains>(),
+            .query(openapi::SPAN).query(STATISTICS).gives::<trains::Trains>(),
     ]
 }
 
@@ -223,6 +227,11 @@ fn operations() -> Vec<Route> {
             .gives::<crate::hub::status::Status>(),
         route("GET /v1/session", Need::Identity, hub::session, "What the caller's credential allows")
             .gives::<hub::Session>(),
+        route("GET /auth/methods", Need::Nothing, sign_in::methods, "How one can sign in")
+            .gives::<sign_in::SignInMethods>(),
+        route("GET /auth/login", Need::Nothing, sign_in::login, "Signs in at the provider, and comes back to the fragment in `next`").status(303),
+        route("GET /auth/callback", Need::Nothing, sign_in::callback, "Where the provider sends the browser back").status(303),
+        route("POST /auth/logout", Need::Nothing, sign_in::logout, "Ends the cookie's session, on every hub").status(204),
         route("POST /v1/revocations", OPERATE_ALL, access::revoke, "Revokes a token or a subject, on every hub")
             .takes(Content::json::<access::Revocation>()).status(204),
         route("GET /v1/openapi.json", Need::Nothing, openapi::show, "This document")

@@ -190,6 +190,8 @@ struct Figures {
     completed: i64,
     failed: i64,
     cancelled: i64,
+    /// With those that were retried. Needs `operate`.
+    failed_attempts: Option<i64>,
     #[graphql(name = "p50Ms")]
     p50_ms: Option<f64>,
     #[graphql(name = "p95Ms")]
@@ -198,13 +200,14 @@ struct Figures {
     p99_ms: Option<f64>,
 }
 
-impl From<&Tally> for Figures {
-    fn from(tally: &Tally) -> Self {
+impl Figures {
+    fn new(tally: &Tally, failed_attempts: Option<i64>) -> Self {
         let [p50_ms, p95_ms, p99_ms] = [50, 95, 99].map(|percent| tally.percentile_ms(percent));
         Self {
             completed: tally.completed,
             failed: tally.failed,
             cancelled: tally.cancelled,
+            failed_attempts,
             p50_ms,
             p95_ms,
             p99_ms,
@@ -230,7 +233,7 @@ pub(super) struct TrainStats {
     #[serde(flatten)]
     #[graphql(flatten)]
     figures: Figures,
-    /// Those in which no run ended are left out.
+    /// Those in which no attempt ended are left out.
     buckets: Vec<Bucket>,
 }
 
@@ -238,13 +241,19 @@ impl From<(Text, TrainStatistics)> for TrainStats {
     fn from((name, train): (Text, TrainStatistics)) -> Self {
         let bucket = |(&start, tally): (&i64, &Tally)| Bucket {
             start: Timestamp::from_millis(start),
-            figures: tally.into(),
+            figures: Figures::new(
+                tally,
+                train.failed_attempts.as_ref().map(|it| it.get(&start).copied().unwrap_or(0)),
+            ),
         };
         Self {
             train_name: name.to_string(),
             running: train.total.running,
             queued: train.total.queued,
-            figures: (&train.total).into(),
+            figures: Figures::new(
+                &train.total,
+                train.failed_attempts.as_ref().map(|it| it.values().sum()),
+            ),
             buckets: train.buckets.iter().map(bucket).collect(),
         }
     }

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jsonwebtoken::DecodingKey;
-use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use parking_lot::Mutex;
 
+use super::keys::{Key, Token};
 use crate::SetupError;
 use crate::client::http;
 use crate::server::Problem;
@@ -16,9 +15,11 @@ const REFRESH: Duration = Duration::from_secs(300);
 /// Tokens that name unknown keys cannot make the hub ask more often than this.
 const LEAST_PAUSE: Duration = Duration::from_secs(1);
 
-type Keys = Arc<[(Option<String>, DecodingKey)]>;
+type Keys = Arc<[(Option<String>, Key)]>;
 
 pub(super) struct Jwks {
+    /// What the operator knows the URL as.
+    name: &'static str,
     url: url::Url,
     client: reqwest::Client,
     keys: Mutex<Keys>,
@@ -27,12 +28,12 @@ pub(super) struct Jwks {
 }
 
 impl Jwks {
-    pub(super) fn new(url: &str) -> Result<Self, SetupError> {
-        let (url, client) = (http::parse_url("auth.jwks_url", url)?, http::client()?);
-        Ok(Self { url, client, keys: Mutex::default(), fetched: Default::default() })
+    pub(super) fn new(name: &'static str, url: &str) -> Result<Self, SetupError> {
+        let (url, client) = (http::parse_url(name, url)?, http::client_for_public_files()?);
+        Ok(Self { name, url, client, keys: Mutex::default(), fetched: Default::default() })
     }
 
-    fn known(&self, id: Option<&str>) -> Vec<DecodingKey> {
+    fn known(&self, id: Option<&str>) -> Vec<Key> {
         let keys = self.keys.lock().clone();
         keys.iter()
             .filter(|(own, _)| id.is_none() || own.as_deref() == id)
@@ -40,7 +41,14 @@ impl Jwks {
             .collect()
     }
 
-    pub(super) async fn keys(&self, id: Option<&str>) -> Result<Vec<DecodingKey>, Problem> {
+    pub(super) async fn has_signed(&self, token: &Token<'_>) -> Result<bool, Problem> {
+        let id = token.header.kid.as_deref();
+        let is_among = |keys: Vec<Key>| keys.iter().any(|key| token.is_signed_by(key));
+        Ok(is_among(self.keys(id).await?)
+            || self.fetch_if_rested().await && is_among(self.known(id)))
+    }
+
+    async fn keys(&self, id: Option<&str>) -> Result<Vec<Key>, Problem> {
         let (known, asked) = (self.known(id), Instant::now());
         if !known.is_empty() {
             return Ok(known);
@@ -54,15 +62,16 @@ impl Jwks {
             *fetched = Some((Instant::now(), self.fetch_and_log().await));
         }
         match (self.known(id), *fetched) {
-            (known, Some((_, false))) if known.is_empty() => {
-                Err(Problem::unavailable("the keys at auth.jwks_url cannot be fetched; try again"))
-            }
+            (known, Some((_, false))) if known.is_empty() => Err(Problem::unavailable(format!(
+                "the keys at {} cannot be fetched; try again",
+                self.name
+            ))),
             (known, _) => Ok(known),
         }
     }
 
     /// For a provider that rotates without changing `kid`. Returns whether it fetched.
-    pub(super) async fn fetch_if_rested(&self) -> bool {
+    async fn fetch_if_rested(&self) -> bool {
         let Ok(mut fetched) = self.fetched.try_lock() else { return false };
         let is_rested = fetched.is_none_or(|(at, _)| at.elapsed() >= LEAST_PAUSE);
         if is_rested {
@@ -80,7 +89,7 @@ impl Jwks {
 
     async fn fetch_and_log(&self) -> bool {
         let fetched = self.fetch().await;
-        fetched.inspect_err(|error| tracing::warn!(%error, "cannot fetch auth.jwks_url")).is_ok()
+        fetched.inspect_err(|error| tracing::warn!(%error, "cannot fetch {}", self.name)).is_ok()
     }
 
     pub(super) async fn fetch(&self) -> Result<usize, String> {
@@ -88,18 +97,9 @@ impl Jwks {
         struct Set {
             keys: Vec<serde_json::Value>,
         }
-        let request = self.client.get(self.url.clone()).timeout(Duration::from_secs(5));
-        let response = request.send().await.and_then(reqwest::Response::error_for_status);
-        let body = http::read_body(response.map_err(http::describe)?, 1 << 20).await?;
-        let set: Set = serde_json::from_slice(&body)
-            .map_err(|error| format!("it is not a key set: {error}"))?;
+        let set: Set = http::fetch_json(self.client.get(self.url.clone()), "a key set").await?;
         // A key of an unknown kind must not spoil the others.
-        let usable = set.keys.into_iter().filter_map(|key| {
-            let key: Jwk = serde_json::from_value(key).ok()?;
-            let signs = key.common.public_key_use != Some(PublicKeyUse::Encryption);
-            Some((key.common.key_id.clone(), DecodingKey::from_jwk(&key).ok().filter(|_| signs)?))
-        });
-        let keys: Keys = usable.collect();
+        let keys: Keys = set.keys.into_iter().filter_map(Key::from_jwk).collect();
         *self.keys.lock() = keys.clone();
         Ok(keys.len())
     }

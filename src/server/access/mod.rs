@@ -2,8 +2,11 @@
 //! then see of it is decided by their [`Grant`].
 
 mod jwks;
+mod keys;
+mod oidc;
 mod quota;
 mod revocation;
+pub(super) mod sign_in;
 pub(super) mod site;
 pub(crate) mod token;
 
@@ -25,8 +28,9 @@ use sha2::{Digest, Sha256};
 pub(crate) use quota::Quotas;
 pub(super) use revocation::{Revocation, revoke};
 
+use self::sign_in::SignIn;
 use self::site::Site;
-use self::token::{Claims, Verifier};
+use self::token::{Claims, Several, Verifier};
 use super::query::Query;
 use super::{App, Problem};
 use crate::SetupError;
@@ -44,6 +48,8 @@ pub(crate) struct Options {
     pub(crate) jwks_url: Option<Secret>,
     pub(crate) issuer: Option<String>,
     pub(crate) audience: Option<String>,
+    scope_prefix: String,
+    oidc: Option<oidc::Options>,
     #[serde(deserialize_with = "setting::list")]
     allowed_origins: Vec<String>,
     #[serde(deserialize_with = "setting::list")]
@@ -66,7 +72,10 @@ struct ApiKey {
 
 impl Options {
     pub(crate) fn is_on(&self) -> bool {
-        self.secret.is_some() || self.jwks_url.is_some() || !self.api_keys.is_empty()
+        self.secret.is_some()
+            || self.jwks_url.is_some()
+            || self.oidc.is_some()
+            || !self.api_keys.is_empty()
     }
 }
 
@@ -88,6 +97,7 @@ pub(super) enum Need {
 pub(crate) struct Access {
     /// `None` without `auth` settings.
     verifier: Option<Verifier>,
+    sign_in: Option<SignIn>,
     api_keys: HashMap<[u8; 32], Arc<Pass>>,
     anyone: Arc<Pass>,
     site: Site,
@@ -99,10 +109,15 @@ pub(crate) struct Access {
 
 fn digest(credential: &str) -> [u8; 16] {
     // Of a JWT, only what is signed counts: an ECDSA signature has two valid spellings.
-    let signed =
-        credential.rsplit_once('.').filter(|_| jsonwebtoken::decode_header(credential).is_ok());
-    let digest = Sha256::digest(signed.map_or(credential, |(signed, _)| signed));
+    let digest = Sha256::digest(keys::Token::parse(credential).map_or(credential, |it| it.signed));
     std::array::from_fn(|index| digest[index])
+}
+
+fn check_scope(key: &str, scope: &str) -> Result<(), SetupError> {
+    let is_known =
+        !scope.trim().is_empty() && scope.split_whitespace().all(|it| Scope::named(it).is_some());
+    let problem = "it must list some of subscribe, publish, cancel, operate and admin";
+    is_known.then_some(()).ok_or_else(|| SetupError::setting(key, problem))
 }
 
 fn key_digest(key: &str) -> [u8; 32] {
@@ -123,11 +138,11 @@ pub(super) fn require(grant: &Grant, scope: Scope) -> Result<(), Problem> {
 }
 
 impl Access {
-    /// `own_url` is where other hubs reach this one.
+    /// `own_urls` are where people and other hubs reach this one.
     pub(crate) fn new(
         options: &Options,
         quotas: Quotas,
-        own_url: Option<&str>,
+        own_urls: &[&String],
     ) -> Result<Self, SetupError> {
         if options.jwks_url.is_some() && options.audience.is_none() {
             tracing::warn!(
@@ -139,26 +154,24 @@ impl Access {
             options.api_keys.iter().cloned()
         {
             key.check_length("auth.api_keys.key", 16)?;
-            if scope.trim().is_empty()
-                || scope.split_whitespace().any(|name| Scope::named(name).is_none())
-            {
-                let problem = "it must list some of subscribe, publish, operate and admin";
-                return Err(SetupError::setting("auth.api_keys.scope", problem));
-            }
+            check_scope("auth.api_keys.scope", &scope)?;
+            let scope = Some(Several::One(scope));
             let claims =
                 Claims { scope, sub: Some(name), runs, trains, repos, tags, ..Claims::default() };
             if api_keys
-                .insert(key_digest(&key.0), Arc::new(claims.into_pass(digest(&key.0))))
+                .insert(key_digest(&key.0), Arc::new(claims.into_pass(digest(&key.0), "")))
                 .is_some()
             {
                 return Err(SetupError::setting("auth.api_keys.key", "two keys are the same"));
             }
         }
+        let provider = options.oidc.as_ref().map(oidc::Provider::new).transpose()?;
         Ok(Self {
+            sign_in: provider.map(|provider| SignIn { provider, key: Default::default() }),
             verifier: options.is_on().then(|| Verifier::new(options)).transpose()?,
             api_keys,
             anyone: Arc::new(Pass { grant: Arc::new(Grant::everything()), ..Pass::default() }),
-            site: Site::new(options, own_url)?,
+            site: Site::new(options, own_urls)?,
             quotas,
             revoked: RwLock::default(),
             loading_revocations: Default::default(),
@@ -183,6 +196,16 @@ impl Access {
         Some(self.verifier.as_ref()?.jwks.as_ref()?.fetch().await)
     }
 
+    /// The same for the provider of `auth.oidc`.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn check_provider(&self) -> Option<Result<usize, String>> {
+        Some(self.sign_in.as_ref()?.provider.probe().await)
+    }
+
+    pub(crate) fn set_session_key(&self, key: String) {
+        self.sign_in.as_ref().map(|sign_in| sign_in.key.set(key));
+    }
+
     pub(super) async fn identify(
         &self,
         credential: Option<&str>,
@@ -192,11 +215,14 @@ impl Access {
         else {
             return Ok(None);
         };
-        let digest = digest(credential);
         let pass = match self.api_keys.get(&key_digest(credential)) {
             Some(pass) => pass.clone(),
-            None => Arc::new(verifier.verify(credential).await?.into_pass(digest)),
+            None => Arc::new(verifier.verify(credential).await?),
         };
+        self.unless_revoked(pass)
+    }
+
+    fn unless_revoked(&self, pass: Arc<Pass>) -> Result<Option<Arc<Pass>>, Problem> {
         match revocation::covers(&self.revoked.read(), &pass) {
             true => Err(unauthorized("the token has been revoked")),
             false => Ok(Some(pass)),
@@ -245,7 +271,12 @@ pub(super) async fn guard(
             return Err(unauthorized("the caller does not have this hub's federation.secret"));
         }
     } else if need != Need::Nothing {
-        let pass = app.access.identify(credential(&request).as_deref()).await;
+        let pass = match app.access.identify(credential(&request).as_deref()).await {
+            Ok(None) => app
+                .cookie_session(request.headers())
+                .map_or(Ok(None), |it| app.access.unless_revoked(it.into())),
+            identified => identified,
+        };
         let subject = pass.as_ref().ok().and_then(|pass| pass.as_ref()?.subject.as_ref());
         let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
         app.access.quotas.count_request(subject, peer)?;

@@ -9,6 +9,7 @@ use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::keys::Token;
 use super::token::Claims;
 use super::{digest, without_scheme};
 use crate::event::Timestamp;
@@ -47,7 +48,7 @@ pub(in crate::server) async fn revoke(
 ) -> Result<StatusCode, Problem> {
     let checked = |key: &str, name: String| {
         app.core.options.reading.check_name(key, &name).map_err(Problem::bad_request)?;
-        Ok::<_, Problem>((format!("{key}:{name}"), None))
+        Ok::<_, Problem>(format!("{key}:{name}"))
     };
     // The parser's own message could quote the token.
     let revocation = app.bodies.json(body).await.map_err(|problem| match problem.status {
@@ -56,26 +57,34 @@ pub(in crate::server) async fn revoke(
         ),
         _ => problem,
     });
-    let (name, keep_until) = match revocation? {
+    match revocation? {
         Revocation::Token(token) => {
             let token = without_scheme(&token);
-            let claims = jsonwebtoken::dangerous::insecure_decode::<Claims>(token).ok();
-            let expiry = claims.and_then(|token| token.claims.into_pass([0; 16]).expires_at);
-            // A day more, for hubs whose clocks are behind the database's.
-            (
-                format!("token:{}", hex::encode(digest(token))),
-                expiry.map(|at| at.saturating_add(86_400_000)),
-            )
+            let expiry = Token::parse(token).and_then(|it| it.claims::<Claims>()?.expires_at());
+            app.revoke_token(digest(token), expiry).await?
         }
-        Revocation::Jti(id) => checked("jti", id)?,
-        Revocation::Subject(subject) => checked("subject", subject)?,
-    };
-    app.core.store.revoke(&name, Timestamp::now().millis(), keep_until).await?;
-    app.load_revocations().await?;
+        Revocation::Jti(id) => app.revoke(&checked("jti", id)?, None).await?,
+        Revocation::Subject(subject) => app.revoke(&checked("subject", subject)?, None).await?,
+    }
     Ok(StatusCode::NO_CONTENT)
 }
 
 impl App {
+    pub(super) async fn revoke_token(
+        &self,
+        digest: [u8; 16],
+        expires_at: Option<i64>,
+    ) -> Result<(), StoreError> {
+        // A day more, for hubs whose clocks are behind the database's.
+        let keep_until = expires_at.map(|at| at.saturating_add(86_400_000));
+        self.revoke(&format!("token:{}", hex::encode(digest)), keep_until).await
+    }
+
+    async fn revoke(&self, name: &str, keep_until: Option<i64>) -> Result<(), StoreError> {
+        self.core.store.revoke(name, Timestamp::now().millis(), keep_until).await?;
+        self.load_revocations().await
+    }
+
     pub(crate) async fn load_revocations(&self) -> Result<(), StoreError> {
         // One at a time, so that an older list cannot replace a newer one.
         let _turn = self.access.loading_revocations.lock().await;

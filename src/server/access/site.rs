@@ -21,7 +21,7 @@ pub(super) struct Site {
 }
 
 impl Site {
-    pub(super) fn new(options: &Options, own_url: Option<&str>) -> Result<Self, SetupError> {
+    pub(super) fn new(options: &Options, own_urls: &[&String]) -> Result<Self, SetupError> {
         let origins = options.allowed_origins.iter().map(|text| match Url::parse(text) {
             _ if text == "*" => Ok(text.clone()),
             Ok(url) if url.has_host() && ["", "/"].contains(&url.path()) => {
@@ -32,7 +32,10 @@ impl Site {
                 format!("{text:?} is not like https://app.example.com"),
             )),
         });
-        let own = own_url.and_then(|url| Some(Url::parse(url).ok()?.host_str()?.to_owned()));
+        let own: Vec<_> = own_urls
+            .iter()
+            .filter_map(|url| Some(Url::parse(url).ok()?.host_str()?.to_owned()))
+            .collect();
         let hosts = options.allowed_hosts.iter().chain(&own).map(|text| {
             let unreadable = |_| {
                 SetupError::setting("auth.allowed_hosts", format!("{text:?} is not a host's name"))
@@ -76,6 +79,20 @@ impl Site {
         is_own(host)
             || forwarded.is_some_and(is_own)
             || self.origins.iter().any(|allowed| allowed == "*" || allowed == origin)
+    }
+}
+
+/// Stricter than what lets a token through, since a browser sends a cookie by itself.
+pub(super) fn is_from_own_page(headers: &HeaderMap, public_url: &Url) -> bool {
+    let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    let is_own = |origin: &str| {
+        let site = origin.split_once("://").map(|(_, site)| site);
+        origin == public_url.origin().ascii_serialization()
+            || site.is_some() && [header("host"), header("x-forwarded-host")].contains(&site)
+    };
+    match header("sec-fetch-site") {
+        Some(site) => ["same-origin", "none"].contains(&site),
+        None => header("origin").is_none_or(is_own),
     }
 }
 

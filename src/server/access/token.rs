@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
+use jsonwebtoken::DecodingKey;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::jwks::Jwks;
+use super::keys::{Key, Token};
 use super::{Options, unauthorized};
 use crate::SetupError;
 use crate::event::Timestamp;
@@ -16,42 +17,115 @@ use crate::event::pass::Pass;
 use crate::server::Problem;
 
 pub(super) const EXPIRED: &str = "the token has expired";
-const UNTRUSTED: &str = "the token is not signed by a key that this hub trusts";
+pub(super) const UNTRUSTED: &str = "the token is not signed by a key that this hub trusts";
 pub(crate) const LEAST_SECRET_BYTES: usize = 32;
+/// How far an issuer's clock may be ahead of the hub's.
+const EARLY_MS: i64 = 60_000;
 
+/// Providers give a claim of several values as one text or as a list.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Several {
+    One(String),
+    List(Vec<String>),
+}
+
+impl Several {
+    pub(super) fn items(&self) -> &[String] {
+        match self {
+            Self::One(text) => std::slice::from_ref(text),
+            Self::List(items) => items,
+        }
+    }
+}
+
+#[skip_serializing_none]
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Claims {
-    pub(crate) scope: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) scope: Option<Several>,
+    pub(crate) scp: Option<Several>,
+    #[serde(deserialize_with = "text_or_number")]
     pub(crate) sub: Option<String>,
     pub(crate) exp: Option<serde_json::Number>,
+    pub(crate) nbf: Option<serde_json::Number>,
     pub(crate) iat: Option<serde_json::Number>,
+    #[serde(deserialize_with = "text_or_number")]
     pub(crate) jti: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) iss: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
-    pub(crate) aud: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) aud: Option<Several>,
     pub(crate) runs: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) trains: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) repos: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tags: Option<BTreeMap<String, String>>,
+}
+
+fn text_or_number<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    match serde_json::Value::deserialize(from)? {
+        serde_json::Value::Null => Ok(None),
+        serde_json::Value::String(text) => Ok(Some(text)),
+        serde_json::Value::Number(number) => Ok(Some(number.to_string())),
+        _ => Err(serde::de::Error::custom("expected a text")),
+    }
 }
 
 fn millis(seconds: Option<&serde_json::Number>) -> Option<i64> {
     Some((seconds?.as_f64()? * 1000.0) as i64)
 }
 
+/// What a token must name, where that is set.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Expected<'a> {
+    pub(super) issuer: Option<&'a str>,
+    pub(super) audience: Option<&'a str>,
+}
+
 impl Claims {
-    pub(super) fn into_pass(self, digest: [u8; 16]) -> Pass {
+    pub(super) fn of(token: &Token) -> Result<Self, Problem> {
+        token.claims().ok_or_else(|| unauthorized("a claim of the token has the wrong type"))
+    }
+
+    pub(super) fn expires_at(&self) -> Option<i64> {
+        millis(self.exp.as_ref())
+    }
+
+    pub(super) fn check(&self, expected: Expected) -> Result<(), Problem> {
+        let now = Timestamp::now().millis();
+        let is_for =
+            |audience: &str| self.aud.iter().flat_map(Several::items).any(|it| it == audience);
+        Err(unauthorized(match () {
+            () if self.exp.is_none() => "the token has no `exp` claim",
+            () if self.expires_at() <= Some(now) => EXPIRED,
+            () if millis(self.nbf.as_ref()) > Some(now + EARLY_MS) => {
+                "the token is not valid yet (nbf)"
+            }
+            () if expected.issuer.is_some() && self.iss.is_none() => "the token has no `iss` claim",
+            () if expected.audience.is_some() && self.aud.is_none() => {
+                "the token has no `aud` claim"
+            }
+            () if expected.issuer.is_some_and(|it| self.iss.as_deref() != Some(it)) => {
+                "the token's issuer is not auth.issuer"
+            }
+            () if expected.audience.is_some_and(|it| !is_for(it)) => {
+                "the token's audience is not auth.audience"
+            }
+            () => return Ok(()),
+        }))
+    }
+
+    pub(super) fn into_pass(self, digest: [u8; 16], scope_prefix: &str) -> Pass {
         let set = |names: Option<Vec<String>>| Some(names?.into_iter().map(Into::into).collect());
+        let named = self
+            .scope
+            .iter()
+            .chain(&self.scp)
+            .flat_map(Several::items)
+            .flat_map(|it| it.split_whitespace());
+        let (expires_at, scopes) =
+            (self.expires_at(), named.map(|it| it.strip_prefix(scope_prefix).unwrap_or(it)));
         let grant = Grant {
             // An identity provider adds scopes of its own.
-            scopes: self.scope.split_whitespace().filter_map(Scope::named).collect(),
+            scopes: scopes.filter_map(Scope::named).collect(),
             runs: set(self.runs),
             trains: set(self.trains),
             tags: self.tags.unwrap_or_default(),
@@ -60,7 +134,7 @@ impl Claims {
         Pass {
             grant: Arc::new(grant),
             subject: self.sub.map(Into::into),
-            expires_at: millis(self.exp.as_ref()),
+            expires_at,
             issued_at: millis(self.iat.as_ref()),
             jti: self.jti.map(Into::into),
             digest,
@@ -69,87 +143,54 @@ impl Claims {
 }
 
 pub(super) struct Verifier {
-    secret: Option<DecodingKey>,
+    secret: Option<Key>,
     pub(super) jwks: Option<Jwks>,
     issuer: Option<String>,
     audience: Option<String>,
+    scope_prefix: String,
 }
 
 impl Verifier {
     pub(super) fn new(options: &Options) -> Result<Self, SetupError> {
         let secret = options.secret.as_ref().map(|secret| {
             secret.check_length("auth.secret", LEAST_SECRET_BYTES)?;
-            DecodingKey::from_secret(secret.0.as_bytes())
-                .map_err(|e| SetupError::setting("auth.secret", e))
+            let key = DecodingKey::from_secret(secret.0.as_bytes());
+            key.map(Key::Usual).map_err(|e| SetupError::setting("auth.secret", e))
         });
         Ok(Self {
             secret: secret.transpose()?,
-            jwks: options.jwks_url.as_ref().map(|url| Jwks::new(&url.0)).transpose()?,
+            jwks: options
+                .jwks_url
+                .as_ref()
+                .map(|url| Jwks::new("auth.jwks_url", &url.0))
+                .transpose()?,
             issuer: options.issuer.clone(),
             audience: options.audience.clone(),
+            scope_prefix: options.scope_prefix.clone(),
         })
     }
 
-    pub(super) async fn verify(&self, token: &str) -> Result<Claims, Problem> {
-        let is_by_secret = || {
-            jsonwebtoken::decode_header(token)
-                .is_ok_and(|it| it.alg.family() == AlgorithmFamily::Hmac)
-        };
-        match (self.verify_by_known_keys(token).await, &self.jwks) {
-            (Err(problem), Some(jwks))
-                if problem.detail == UNTRUSTED
-                    && !is_by_secret()
-                    && jwks.fetch_if_rested().await =>
-            {
-                self.verify_by_known_keys(token).await
-            }
-            (verdict, _) => verdict,
-        }
-    }
-
-    async fn verify_by_known_keys(&self, token: &str) -> Result<Claims, Problem> {
-        let malformed = |_| unauthorized("the credential is neither a JWT nor a known API key");
-        let header = jsonwebtoken::decode_header(token).map_err(malformed)?;
-        let mut validation = Validation::new(header.alg);
-        (validation.leeway, validation.validate_nbf) = (0, true);
-        validation.validate_aud = self.audience.is_some();
-        validation.iss = self.issuer.clone().map(|issuer| [issuer].into());
-        validation.aud = self.audience.clone().map(|audience| [audience].into());
-        validation.required_spec_claims.extend(self.issuer.as_ref().map(|_| "iss".into()));
-        validation.required_spec_claims.extend(self.audience.as_ref().map(|_| "aud".into()));
+    pub(super) async fn verify(&self, text: &str) -> Result<Pass, Problem> {
+        let token = Token::parse(text)
+            .ok_or_else(|| unauthorized("the credential is neither a JWT nor a known API key"))?;
         // The algorithm picks where the key comes from, so a public key is never used as a secret.
-        let keys = match &self.jwks {
-            _ if header.alg.family() == AlgorithmFamily::Hmac => {
-                self.secret.iter().cloned().collect()
+        let is_trusted = match &self.jwks {
+            _ if token.is_by_secret() => {
+                self.secret.as_ref().is_some_and(|key| token.is_signed_by(key))
             }
-            Some(jwks) => jwks.keys(header.kid.as_deref()).await?,
-            None => Vec::new(),
+            Some(jwks) => jwks.has_signed(&token).await?,
+            None => false,
         };
-        let mut verdict = Err(ErrorKind::InvalidSignature);
-        for key in keys.iter().filter(|key| key.family() == header.alg.family()) {
-            verdict =
-                jsonwebtoken::decode::<Claims>(token, key, &validation).map_err(|e| e.into_kind());
-            if !matches!(verdict, Err(ErrorKind::InvalidSignature)) {
-                break;
-            }
-        }
-        let claims = verdict.map_err(|kind| unauthorized(explain(kind)))?.claims;
-        // The library lets a token live through the second in which it expires.
-        let is_live = millis(claims.exp.as_ref()).is_some_and(|at| at > Timestamp::now().millis());
-        is_live.then_some(claims).ok_or_else(|| unauthorized(EXPIRED))
-    }
-}
-
-fn explain(kind: ErrorKind) -> String {
-    match kind {
-        ErrorKind::ExpiredSignature => EXPIRED.into(),
-        ErrorKind::ImmatureSignature => "the token is not valid yet (nbf)".into(),
-        ErrorKind::InvalidIssuer => "the token's issuer is not auth.issuer".into(),
-        ErrorKind::InvalidAudience => "the token's audience is not auth.audience".into(),
-        ErrorKind::MissingRequiredClaim(claim) => format!("the token has no `{claim}` claim"),
-        ErrorKind::Json(_) | ErrorKind::InvalidClaimFormat(_) => {
-            "a claim of the token has the wrong type".into()
-        }
-        _ => UNTRUSTED.into(),
+        let claims =
+            if is_trusted { Claims::of(&token)? } else { return Err(unauthorized(UNTRUSTED)) };
+        // The secret itself says who made a token, and for whom where the audience is a provider's word.
+        let is_own = token.is_by_secret();
+        let issuer = self.issuer.as_deref().filter(|_| !is_own || claims.iss.is_some());
+        let audience = self
+            .audience
+            .as_deref()
+            .filter(|_| !is_own || self.jwks.is_none() || claims.aud.is_some());
+        claims.check(Expected { issuer, audience })?;
+        Ok(claims.into_pass(super::digest(text), &self.scope_prefix))
     }
 }

@@ -167,6 +167,7 @@ impl Query {
             since: parsed("since", since, time)?,
             until: parsed("until", until, time)?,
             min_duration: parsed("minDuration", min_duration, parse_duration)?,
+            failure: None,
             longest_first: sort == Some(RunOrder::Duration),
         };
         let page = queries.runs(filter, paging(limit, after)).await.map_err(refusal)?;
@@ -197,9 +198,13 @@ impl Query {
         limit: Option<i32>,
         after: Option<String>,
     ) -> Result<Page<LogLine>> {
-        let page = caller(context, Scope::Operate)?.logs(&external_id, paging(limit, after));
+        let page = caller(context, Scope::Operate)?.logs(
+            &external_id,
+            Default::default(),
+            paging(limit, after),
+        );
         let (lines, next) = page.await.map_err(refusal)?;
-        let items = lines.into_iter().map(|line| LogLine {
+        let items = lines.items.into_iter().map(|line| LogLine {
             timestamp: line.timestamp,
             level: format!("{:?}", line.level).to_lowercase(),
             target: line.target,
@@ -240,10 +245,12 @@ impl Query {
         train: Option<Vec<String>>,
     ) -> Result<Vec<TrainStats>> {
         let queries = caller(context, Scope::Subscribe)?;
-        let (span, bucket) =
-            (parsed("since", since, parse_duration)?, parsed("bucket", bucket, parse_duration)?);
+        let (span, bucket) = (
+            crate::query::Span { since: parsed("since", since, time)?, until: None },
+            parsed("bucket", bucket, parse_duration)?,
+        );
         let all = queries.statistics(&train.unwrap_or_default(), span, bucket).await;
-        Ok(all.map_err(refusal)?.into_iter().map(Into::into).collect())
+        Ok(all.map_err(refusal)?.trains.into_iter().map(Into::into).collect())
     }
 }
 

@@ -44,13 +44,25 @@ pub(in crate::server) struct Session {
     scopes: Vec<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     expires_at: Option<Timestamp>,
+    /// The hub's clock.
+    now: Timestamp,
+    /// `dashboard.trace_url`
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace_url: Option<String>,
+    /// The caller has signed in at a provider.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cookie: Option<bool>,
 }
 
 pub(in crate::server) async fn session(
     State(app): Shared,
     Extension(pass): Caller,
+    headers: axum::http::HeaderMap,
 ) -> Json<Session> {
     Json(Session {
+        now: Timestamp::now(),
+        trace_url: app.options.trace_url.clone(),
+        cookie: app.cookie_session(&headers).filter(|it| it.digest == pass.digest).map(|_| true),
         access_control: app.access.is_on(),
         subject: pass.subject.clone(),
         scopes: Scope::ALL

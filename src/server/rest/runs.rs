@@ -12,9 +12,9 @@ use crate::event::filter::TagFilter;
 use crate::event::grant::Scope;
 use crate::event::write::View;
 use crate::event::{Junction, named};
-use crate::query::{QueryError, RunFilter, time};
+use crate::query::{LogFilter, QueryError, RunFilter, failed, time};
 use crate::record::Cancellation;
-use crate::record::run_details::StoredLine;
+use crate::record::logs::StoredLine;
 use crate::server::query::{Query, Segment, TAG_PREFIX};
 use crate::server::views::{Attachment, Attempt, Run, RunDetails};
 use crate::server::{Problem, Shared, artifactory};
@@ -47,8 +47,12 @@ pub(in crate::server) async fn list(
         since: query.parsed("since", time)?,
         until: query.parsed("until", time)?,
         min_duration: query.parsed("min_duration", parse_duration)?,
+        failure: query.parsed("failure", failed)?,
         longest_first: query.parsed("sort", sort)?.is_some(),
     };
+    if filter.failure.is_some() {
+        crate::server::access::require(&pass.grant, Scope::Operate)?;
+    }
     let view = View {
         operator: pass.grant.has(Scope::Operate),
         output: query.flag("output")?.unwrap_or(true),
@@ -118,6 +122,9 @@ pub(in crate::server) struct LogPage {
     pub(in crate::server) logs: Vec<StoredLine>,
     /// The `after` that gives the lines that follow, once there are any.
     pub(in crate::server) cursor: String,
+    /// Only in a search: the rest of the log has yet to be looked at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    more: Option<bool>,
 }
 
 pub(in crate::server) async fn logs(
@@ -126,8 +133,11 @@ pub(in crate::server) async fn logs(
     Segment(id): Segment,
     query: Query,
 ) -> Answer<LogPage> {
-    let (logs, next) = app.queries(&pass.grant).logs(&id, query.paging()).await?;
-    Ok(Json(LogPage { logs, cursor: next.to_string() }))
+    let search = query.last("search");
+    let filter = LogFilter { search: search.unwrap_or_default().into(), ..LogFilter::default() };
+    let (page, cursor) = app.queries(&pass.grant).logs(&id, filter, query.paging()).await?;
+    let more = search.map(|_| page.next.is_some());
+    Ok(Json(LogPage { logs: page.items, cursor: cursor.to_string(), more }))
 }
 
 pub(in crate::server) async fn cancel(

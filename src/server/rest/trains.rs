@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Answer, Caller};
-use crate::event::{Manifest, Text};
+use crate::event::{Manifest, Text, Timestamp};
 use crate::server::Shared;
 use crate::server::query::Query;
 use crate::server::views::TrainStats;
@@ -29,6 +29,9 @@ pub(in crate::server) async fn manifests(
 
 #[derive(Serialize, JsonSchema)]
 pub(in crate::server) struct Trains {
+    /// The times that were counted. Where a minute is crowded, all of it is.
+    since: Timestamp,
+    until: Timestamp,
     pub(in crate::server) trains: Vec<TrainStats>,
 }
 
@@ -37,8 +40,12 @@ pub(in crate::server) async fn statistics(
     Extension(pass): Caller,
     query: Query,
 ) -> Answer<Trains> {
-    let (span, bucket) =
-        (query.parsed("since", parse_duration)?, query.parsed("bucket", parse_duration)?);
+    let (span, bucket) = (super::troubles::span(&query)?, query.parsed("bucket", parse_duration)?);
     let all = app.queries(&pass.grant).statistics(&query.values("train"), span, bucket).await?;
-    Ok(Json(Trains { trains: all.into_iter().map(TrainStats::from).collect() }))
+    let [since, until] = [all.times.start, all.times.end].map(Timestamp::from_millis);
+    Ok(Json(Trains {
+        since,
+        until,
+        trains: all.trains.into_iter().map(TrainStats::from).collect(),
+    }))
 }
