@@ -21,7 +21,7 @@ export function SignIn({ refusal, signIn }: Props) {
   const [hasProvider, setHasProvider] = useState<boolean>();
   const [error] = useState(takeSignInError);
   const [next, setNext] = useState(location.hash);
- const form = useRef<HTMLFormElement>(null);
+  const form = useRef<HTMLFormElement>(null);
   useLayoutEffect(() => {
     const stop = new AbortController();
     new Api(undefined, stop.signal).get('/auth/methods').then(
@@ -29,7 +29,7 @@ export function SignIn({ refusal, signIn }: Props) {
       () => setHasProvider(false),
     );
     addEventListener('hashchange', () => setNext(location.hash), { signal: stop.signal });
-return () => stop.abort();
+    return () => stop.abort();
   }, []);
   useLayoutEffect(() => form.current?.querySelector<HTMLElement>('a, input')?.focus(), [hasProvider]);
 

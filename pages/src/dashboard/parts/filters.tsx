@@ -191,10 +191,9 @@ export function FilterBar({ view, filters, search, anyTime, hasTags, trains = []
     if (box.reportValidity()) go({});
   };
   // The box empties only once the address has the tag, so that no link is ever without it.
-  useLayoutEffect(
-    () => setTagDraft((text) => (filters.tag.includes(`${key}:${value}`) ? '' : text)),
-    [filters.tag.join('\n')],
-  ); // eslint-disable-line react-hooks/exhaustive-deps
+  const appliedTags = filters.tag.join('\n');
+  const isDraftApplied = useLatest(filters.tag.includes(`${key}:${value}`));
+  useLayoutEffect(() => setTagDraft((text) => (isDraftApplied.current ? '' : text)), [appliedTags, isDraftApplied]);
 
   const removable = [
     ...filters.tag.map((it): [string, Query] => [it, { tag: filters.tag.filter((other) => other !== it) }]),

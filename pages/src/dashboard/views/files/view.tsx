@@ -107,7 +107,7 @@ function Path({ repo, path, search }: { repo: string; path: string; search: stri
       );
     const files = entries.filter(({ folder }) => !folder);
     const folders = entries.length > files.length ? `${counted(entries.length - files.length, 'folder')}, and ` : '';
-const holds = `${folders}${counted(files.length, 'file')} of ${bytes(sum(files.map(({ size }) => size)))}`;
+    const holds = `${folders}${counted(files.length, 'file')} of ${bytes(sum(files.map(({ size }) => size)))}`;
     return (
       <div class="columns">
         <FolderCard repo={repo} path={path} entries={entries} search={search} />

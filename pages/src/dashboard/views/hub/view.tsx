@@ -62,15 +62,11 @@ const UpOrDown = ({ isUp }: { isUp: boolean }) => <Badge tone={isUp ? 'good' : '
 const lines = (...texts: string[]) => texts.map((text) => <div key={text}>{text}</div>);
 
 function Figures({ status, samples }: Watched) {
-  const { bus, record, connections } = status;
+  const { bus, record, connections, queues } = status;
   const lag =
     record.lagEvents > 0
       ? `${counted(record.lagEvents, 'event')} and ${duration(record.lagSeconds * 1000)} behind`
       : 'up to date';
-  // The queue itself has neither the batch that is being written nor the requests that wait for a commit.
-  const queues = status.queues.map((queue) =>
-    queue.name === 'record' ? { ...queue, depth: Math.max(queue.depth, record.lagEvents) } : queue,
-  );
   const series = (
     [
       ['Events taken in', 'running'],
