@@ -4,6 +4,7 @@ import { describe, test } from 'node:test';
 import { assertFields } from '../support/assertions.js';
 import { wrongClock } from '../support/clock.js';
 import { apart, federate, settled, startFederation, startSite } from '../support/federation.js';
+import { trackside } from '../support/hub.js';
 import { checksumsOf, digest } from '../support/repository.js';
 import { until } from '../support/until.js';
 
@@ -22,19 +23,42 @@ async function bothHold(members, files) {
 }
 
 describe('conflicts', { concurrency: 4 }, () => {
-  test('of two deploys the later wins, and the loser is recorded with its checksums', async (t) => {
+  for (const first of ['winner', 'loser']) {
+    test(`of two deploys the later wins, and both sites list the loser once when the ${first} arrives first`, async (t) => {
+      const [a, b] = await startFederation(t, 2);
+      await apart([a, b], async () => {
+        await a.deploy('file', 'earlier');
+        await a.link(b, { status: 'NOT_AVAILABLE' });
+        await b.deploy('file', 'later');
+        const [from, to] = first === 'winner' ? [b, a] : [a, b];
+        await to.gateway.restore();
+        await from.sentAllTo(to);
+      });
+      await bothHold([a, b], { file: 'later' });
+      for (const member of [a, b]) {
+        const [conflict, ...others] = await member.conflicts();
+        assert.deepEqual(others, []);
+        assert.equal(conflict.path, 'file');
+        assertFields(conflict.winner, { sha256: digest('later'), member: b.url });
+        assertFields(conflict.loser, { checksums: checksumsOf('earlier'), size: 7, member: a.url });
+        assertFields(await member.status(), { conflicts: 1 });
+        assert.match((await trackside(['federation', 'status', '--hub', member.hub.url])).stdout, /\b1 conflict/);
+      }
+    });
+  }
+
+  test('both sites list a conflict though the reply that told of it was lost', async (t) => {
     const [a, b] = await startFederation(t, 2);
     await apart([a, b], async () => {
       await a.deploy('file', 'earlier');
       await a.link(b, { status: 'NOT_AVAILABLE' });
       await b.deploy('file', 'later');
+      await a.gateway.restore();
+      a.gateway.fault = () => ({ loseAnswer: true });
+      await a.lists('file', 'later');
     });
     await bothHold([a, b], { file: 'later' });
-    const [conflict, ...others] = await a.conflicts();
-    assert.deepEqual(others, []);
-    assert.equal(conflict.path, 'file');
-    assertFields(conflict.winner, { sha256: digest('later'), member: b.url });
-    assertFields(conflict.loser, { checksums: checksumsOf('earlier'), size: 7, member: a.url });
+    for (const member of [a, b]) assertFields(await member.status(), { conflicts: 1 });
   });
 
   test('a change that follows another is no conflict, and wins though its clock is behind', async (t) => {

@@ -76,12 +76,6 @@ test('a repository that does not exist takes no file', async () => {
   assert.deepEqual(storedFiles(hub.dataDir), []);
 });
 
-test('an exploding upload is refused by name', async () => {
-  const repo = await createRepository(hub);
-  assertRefusal(await repo.put('all.zip', 'zip', { headers: { 'x-explode-archive': 'true' } }), 400, /explod/i);
-  await assertNothingLeft(repo);
-});
-
 test("AQL beyond what JFrog's CLI sends is refused by name", async () => {
   for (const [query, cause] of [
     ['builds.find({"name":"a"})', /builds/],

@@ -22,6 +22,13 @@ export const checksumsOf = (content) => ({
   sha256: digest(content),
 });
 
+/**
+ * What `Repository.listing` gives for these files.
+ * @param {Record<string, Content>} files
+ */
+export const listingOf = (files) =>
+  Object.fromEntries(Object.entries(files).map(([path, content]) => [path, digest(content)]));
+
 /** @param {string} path */
 const encode = (path) => path.split('/').map(encodeURIComponent).join('/');
 
@@ -116,6 +123,25 @@ export class Repository {
     return succeeds(this.put(...args));
   }
 
+  /**
+   * An upload that is unpacked into the folder of `path`, and may be refused.
+   * @param {string} path
+   * @param {Content} archive
+   * @param {Parameters<Repository['put']>[2] & { replace?: boolean }} [options]
+   */
+  explode(path, archive, { replace, matrix = '', headers, ...options } = {}) {
+    return this.put(path, archive, {
+      matrix: replace ? `${matrix}?replace=true` : matrix,
+      headers: { 'x-explode-archive': 'true', ...headers },
+      ...options,
+    });
+  }
+
+  /** @param {Parameters<Repository['explode']>} args */
+  publish(...args) {
+    return succeeds(this.explode(...args));
+  }
+
   /** @param {string} path */
   delete(path) {
     return succeeds(this.hub.request('DELETE', this.route(path)));
@@ -179,10 +205,22 @@ export class Repository {
    * @param {Record<string, Content>} files
    */
   async holds(files) {
-    const expected = Object.fromEntries(Object.entries(files).map(([path, content]) => [path, digest(content)]));
+    const expected = listingOf(files);
     await this.hub.child.until(`${this.url} to hold its files`, async () => {
       assert.deepEqual(await this.listing(), expected);
       for (const path of Object.keys(files)) assert.equal(digest(await this.download(path)), expected[path], path);
+      return true;
+    });
+  }
+
+  /**
+   * Waits until it lists these files and no others. It fetches no bytes.
+   * @param {Record<string, Content>} files
+   */
+  listsOnly(files) {
+    const expected = listingOf(files);
+    return this.hub.child.until(`${this.url} to list its files`, async () => {
+      assert.deepEqual(await this.listing(), expected);
       return true;
     });
   }
