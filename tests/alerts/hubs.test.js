@@ -103,13 +103,15 @@ describe('alerts', { concurrency: true }, () => {
     /** Two trains fall due in the outage, and a run ends in it. Only one train really failed to start. */
     async function outage(hub, { begin, end, publish = (events) => hub.publish(events) }) {
       await judgedFor(hub, 1);
-      const { time, fields } = dueIn(3);
+      const { time, fields } = dueIn(4);
       await hub.publish(
         manifest('Ran', fields),
         manifest('DidNotRun', fields),
-        manifest('Slow', { timeoutSeconds: 4 }),
+        manifest('Slow', { timeoutSeconds: 5 }),
       );
       await hub.publish(event('Started', 'slow', { trainName: 'Slow' }));
+      // A schedule counts from when a hub has read it.
+      await judged(hub);
       await begin();
       await passed(time + 2500);
       await end();

@@ -50,7 +50,7 @@ describe('alerts', { concurrency: true }, () => {
       await hub.publish(failed('bill-1', 'acme'));
       const first = await raised(hub, 'Bill', 'Failing');
       assertFields(first, { trainName: 'Bill', runs: ['bill-1'], tags: { tenant: ['acme'] }, count: 1, ...failure });
-      assert.match(first.summary, /Bill/);
+      assert.match(first.summary, /Charge.*Declined/);
 
       await hub.publish(failed('bill-2', 'globex'), failed('bill-3', 'acme'));
       const grown = await raised(hub, 'Bill', 'Failing', 3);
@@ -102,6 +102,14 @@ describe('alerts', { concurrency: true }, () => {
       assertFields(alert, { failureException: 'WorkerLost', tags: { tenant: ['acme'] } });
       await hub.publish(event('Waiting', 'silent', { trainName: 'Silent', reason: 'a person' }));
       await resolved(hub, alert);
+    });
+
+    test('counts a run once if it is presumed lost and then says that it failed', async () => {
+      await hub.publish(event('Started', 'late', { trainName: 'Late', leaseSeconds: 1 }));
+      await raised(hub, 'Late', 'Failing');
+      await hub.publish(event('Failed', 'late', { trainName: 'Late', failureException: 'Declined' }));
+      await judged(hub);
+      assertFields((await openAlerts(hub, 'Late'))[0], { count: 1, runs: ['late'], failureException: 'Declined' });
     });
 
     test('can need several failures in a row', async () => {

@@ -204,7 +204,7 @@ describe('a Slack message', { concurrency: true }, () => {
     await hub.publish(runEnding('Failed', 'Bill', { id: 'bill 1/2', tags: { tenant: 'acme' }, ...failure }));
     const [page] = await receiver.got(1);
     assert.match(page.body.text, /Bill/);
-    for (const part of [...Object.values(failure), 'acme', 'https://jobs.example/#/runs/bill%201%2F2']) {
+    for (const part of [...Object.values(failure), 'acme', 'https://jobs.example/#/run?id=bill+1%2F2']) {
       assert.ok(page.text.includes(part), `${part} is not in ${page.text}`);
     }
     await hub.publish(runEnding('Completed', 'Bill'));
@@ -214,7 +214,7 @@ describe('a Slack message', { concurrency: true }, () => {
   test('links to the train if no run has started', async (t) => {
     const { hub, receiver } = await startSlack(t);
     await hub.publish(manifest('Night shift', EVERY_SECOND));
-    assert.ok((await receiver.got(1))[0].text.includes('https://jobs.example/#/trains/Night%20shift'));
+    assert.ok((await receiver.got(1))[0].text.includes('https://jobs.example/#/train?name=Night+shift'));
   });
 
   test("keeps users' text as text, and within Slack's sizes", async (t) => {

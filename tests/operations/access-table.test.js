@@ -6,7 +6,8 @@ import { queryString, startHub } from '../support/hub.js';
 import { Repository } from '../support/repository.js';
 import { connect, PROTOCOLS, subscribe } from '../support/subscriber.js';
 import { SECRET } from '../support/tokens.js';
-import { CALLERS, FIELDS, MEMBER, PARAMETERS, PRIVATE, RUN, TABLE } from './route-table.js';
+import { until } from '../support/until.js';
+import { CALLERS, FIELDS, MEMBER, PARAMETERS, PRIVATE, RUN, TABLE, TEXT } from './route-table.js';
 
 const settings = { 'auth.secret': SECRET, 'federation.secret': CALLERS.member };
 const hub = await startHub({ after }, settings, { token: CALLERS.admin });
@@ -21,8 +22,11 @@ await hub.publish(
   event('Started', 'acme-1', RUN),
   event('JunctionStarted', 'acme-1', { ...RUN, junction: { position: 1, name: PRIVATE } }),
   { eventType: 'Log', externalId: 'acme-1', level: 'info', message: PRIVATE },
-  { eventType: 'Manifest', trainName: PRIVATE, manifest: {} },
+  { eventType: 'Manifest', trainName: PRIVATE, manifest: { schedule: '@every 100d' } },
+  event('Failed', 'acme-0', { ...RUN, trainName: `${PRIVATE}Too` }),
 );
+await hub.request('PUT', `/v1/runs/acme-1/streams/${PRIVATE}`, { headers: TEXT, body: PRIVATE });
+await until('the alert', async () => (await hub.read('/v1/alerts')).alerts.length > 0);
 
 test('the table lists every route of the hub, and no other', async () => {
   const { paths } = await hub.read('/v1/openapi.json');

@@ -99,7 +99,7 @@ describe('copy-record', () => {
     await hub.post('/v1/revocations', { token: revoked });
     const reports = await new Repository(hub, 'reports').create();
     await reports.deploy('rows.csv', 'id,total', { matrix: ';trackside.run=retried' });
-    const shown = async () => [await readContents(hub), await hub.read('/v1/trains')];
+    const shown = async () => [await readContents(hub), (await hub.read('/v1/trains')).trains];
     const before = await shown();
     await hub.stop();
 

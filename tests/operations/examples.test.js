@@ -38,7 +38,7 @@ test('trackside.toml has every setting, and no other', async (t) => {
   for (const [, header, key] of reference.matchAll(/^(?:# )?(?:(\[[[\w.\]]+)$|(\w+) = )/gm)) {
     if (header) {
       const path = header.match(/\w+/g);
-      listed.get(path.length > 1 ? `[${path[0]}]` : '').push(path.at(-1));
+      listed.get(path.length > 1 ? `[${path.slice(0, -1).join('.')}]` : '').push(path.at(-1));
       listed.set((table = header), []);
     } else {
       listed.get(table).push(key);

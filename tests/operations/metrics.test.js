@@ -65,7 +65,7 @@ describe('metrics', { concurrency: true }, () => {
     for (const reason of ['WorkerLost', 'Stale']) await reaches(hub, 'runs_lost_total', { reason }, 1);
   });
 
-  test('have the same series whatever users name', async (t) => {
+  test("have the same series whatever users name, but for each train's own", async (t) => {
     const hub = await startHub(t, { 'auth.secret': SECRET }, { token: mintToken({ scope: 'admin' }) });
     const before = await seriesOf(hub);
     const token = mintToken({ scope: 'subscribe', sub: 'ada' });
@@ -73,7 +73,11 @@ describe('metrics', { concurrency: true }, () => {
     await hub.publish(wholeRun('a', { trainName: 'Named', tags: { tenant: 'acme' }, hostName: 'a-host' }));
     await hub.request('PUT', '/artifactory/api/repositories/named', { body: { rclass: 'local' } });
     await hub.get('/a/path/of/my/own');
-    assert.deepEqual(await seriesOf(hub), before);
+    const ofTrain = /^trackside_run\w+{train="Named"(,(state|le)="[\w.+]+")?}$/;
+    assert.deepEqual(
+      (await seriesOf(hub)).filter((series) => !ofTrain.test(series)),
+      before,
+    );
   });
 });
 

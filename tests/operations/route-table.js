@@ -11,6 +11,8 @@ export const RUN = { trainName: PRIVATE, tags: { tenant: 'acme' } };
 /** The other member of the repository acme. It is down. */
 export const MEMBER = `http://127.0.0.1:${await freePort()}/artifactory/${PRIVATE}`;
 
+export const TEXT = { 'content-type': 'text/plain' };
+
 const tenant = (name) => mintToken({ scope: 'admin', tags: { tenant: name }, repos: [name, `${name}-new`] });
 
 export const CALLERS = {
@@ -38,9 +40,13 @@ const KINDS = {
   query:        '401  401 401     ok*       ok      ok*     ok*   ok*  ok     401',
   readRun:      '401  401 401     ok*       403     ok*     ok*   ok*  404    401',
   readLogs:     '401  401 401     403       403     ok*     ok*   ok*  404    401',
+  listTroubles: '401  401 401     403       403     ok*     ok*   ok*  ok     401',
+  listAlerts:   '401  401 401     403       403     ok*     ok*   ok   ok     401',
+  writeStream:  '401  401 401     403       ok      403     ok    ok   404    401',
   cancel:       '401  401 401     403       403     ok      ok    ok   404    401',
   publish:      '401  401 401     403       ok      403     ok    ok   403    401',
   operateHub:   '401  401 401     403       403     ok      ok    403  403    401',
+  readHub:      '401  401 401     403       403     ok*     ok*   403  403    401',
   readFile:     '401  401 401     ok*       403     ok*     ok*   ok*  403    401',
   change:       '401  401 401     403       403     403     ok    ok   403    401',
   readSettings: '401  401 401     403       403     403     ok*   ok*  403    401',
@@ -74,6 +80,11 @@ const erasable = {
   parameters: { externalId: 'acme-2' },
   prepare: (hub) => hub.publish(event('Completed', 'acme-2', { ...RUN, tags: { ...RUN.tags, erasable: 'yes' } })),
 };
+const streamAfter = (method) => ({
+  parameters: { name: 'scratch' },
+  headers: TEXT,
+  prepare: (hub) => hub.request(method, '/v1/runs/acme-1/streams/scratch', { headers: TEXT }),
+});
 const inAcme = { query: { repoKey: 'acme' } };
 
 /** A route as /v1/openapi.json names it, its statuses, and what else its request needs. */
@@ -86,7 +97,12 @@ export const TABLE = [
   ['GET /readyz', KINDS.open],
   ['GET /v1/openapi.json', KINDS.open],
   ['GET /v1/session', KINDS.anyToken],
-  ['GET /metrics', KINDS.operateHub],
+  ['GET /auth/methods', KINDS.open],
+  // This hub has no provider. sign-in.test.js has one.
+  ['GET /auth/login', KINDS.open, { status: 404 }],
+  ['GET /auth/callback', KINDS.open, { status: 404 }],
+  ['POST /auth/logout', KINDS.open, { status: 204 }],
+  ['GET /metrics', KINDS.readHub],
   ['GET /v1/status', KINDS.operateHub],
   ['POST /v1/revocations', KINDS.operateHub, { status: 204, body: { subject: 'nobody' } }],
 
@@ -103,6 +119,22 @@ export const TABLE = [
   ['DELETE /v1/runs', KINDS.anyAdmin, { ...erasable, query: { 'tag.erasable': 'yes' } }],
   ['GET /v1/manifests', KINDS.listTrains],
   ['GET /v1/trains', KINDS.list],
+  ['GET /v1/failures', KINDS.listTroubles],
+  ['GET /v1/logs', KINDS.listTroubles],
+
+  ['GET /v1/runs/{externalId}/streams', KINDS.readRun],
+  ['GET /v1/runs/{externalId}/streams/{name}', KINDS.readRun],
+  ['PUT /v1/runs/{externalId}/streams/{name}', KINDS.writeStream, { ...streamAfter('DELETE'), status: 201 }],
+  ['POST /v1/runs/{externalId}/streams/{name}', KINDS.writeStream, { ...streamAfter('PUT'), status: 204, body: 'more' }],
+  ['DELETE /v1/runs/{externalId}/streams/{name}', KINDS.writeStream, { ...streamAfter('PUT'), status: 204 }],
+
+  ['GET /v1/alerts', KINDS.listAlerts],
+  ['GET /v1/schedules', KINDS.listAlerts],
+  ['PUT /v1/trains/{trainName}/mute', KINDS.operateHub, { status: 204, body: { until: '1h' } }],
+  ['DELETE /v1/trains/{trainName}/mute', KINDS.operateHub, { status: 204 }],
+  ['DELETE /v1/trains/{trainName}/schedule', KINDS.operateHub, { status: 204 }],
+  ['PUT /v1/trains/{trainName}/schedule', KINDS.operateHub, { status: 204 }],
+  ['GET /v1/webhooks', KINDS.operateHub],
 
   ['GET /ws', KINDS.connect, socket],
   ['GET /ws', KINDS.connectFirst, { ...socket, query: { manual: true } }],
@@ -160,8 +192,10 @@ export const PARAMETERS = {
   externalId: 'acme-1',
   file: 'icon.svg',
   key: 'acme',
+  name: PRIVATE,
   path: `acme/${PRIVATE}`,
   sha256: digest(PRIVATE),
+  trainName: PRIVATE,
 };
 
 /** Each GraphQL query and mutation, what shows that it worked, and for whom it must. */

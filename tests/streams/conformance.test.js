@@ -14,7 +14,8 @@ const SUITE = join(MODULES, '@durable-streams/server-conformance-tests/dist');
 const LEFT_OUT = /^(Fork - |Reserved subscription APIs)/;
 
 async function conformance(t, settings) {
-  const hub = await startHub(t, settings);
+  // The suite sends its preflight request in the name of this origin.
+  const hub = await startHub(t, { 'auth.allowed_origins': ['https://example.com'], ...settings });
   await hub.publish(event('Started', 'suite'));
   const cwd = tempDir(t);
   const [config, report] = [join(cwd, 'vitest.config.mjs'), join(cwd, 'report.json')];
