@@ -127,22 +127,24 @@ describe('the limit on', { concurrency: 2 }, () => {
     await hub.child.printed(/limits\.request/);
   });
 
-  test('a frame from a subscriber is 64 KiB, whole or in fragments', async (t) => {
+  test('a frame from a subscriber is 64 KiB, whole, in fragments or compressed', async (t) => {
     const hub = await startHub(t);
-    const open = () => openSocket(t, `${hub.wsUrl}/ws?manual=true`);
-    const [whole, fragmented, huge] = [await open(), await open(), await open()];
-    whole.send(padded({ type: 'ping' }, 64 * KiB));
-    await whole.next(({ type }) => type === 'pong');
-    whole.send(padded({ type: 'ping' }, 64 * KiB + 1));
+    const open = (perMessageDeflate = false) => openSocket(t, `${hub.wsUrl}/ws?manual=true`, { perMessageDeflate });
+    const [whole, compressed, fragmented, huge] = [await open(), await open(true), await open(), await open()];
+    for (const client of [whole, compressed]) {
+      client.send(padded({ type: 'ping' }, 64 * KiB));
+      await client.next(({ type }) => type === 'pong');
+      client.send(padded({ type: 'ping' }, 64 * KiB + 1));
+    }
     for (let sent = 0; sent < 65; sent += 1) fragmented.socket.send(' '.repeat(KiB), { fin: false });
-    for (const client of [whole, fragmented]) {
+    for (const client of [whole, compressed, fragmented]) {
       assert.deepEqual(await client.closed(), { code: 1009, reason: 'the message is too large (limits.frame)' });
     }
     await assertGrowsByLessThan(16 * MiB, hub, async () => {
       huge.socket.send(Buffer.alloc(64 * MiB, ' '), { binary: false });
       await once(huge.socket, 'close');
     });
-    assert.equal(await hub.metric('subscribers_closed_total', { reason: 'too_large' }), 3);
+    assert.equal(await hub.metric('subscribers_closed_total', { reason: 'too_large' }), 4);
   });
 
   test('the subscriptions on a socket is 100', async (t) => {
