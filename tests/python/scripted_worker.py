@@ -58,6 +58,10 @@ def take(run: trackside.Run, steps: list[Json]) -> None:
             run.progress(*step["progress"])
         if "log" in step:
             log.info("%s", step["log"])
+        if "write" in step:
+            run.stream("answer").write(step["write"])
+        if step.get("closeStream"):
+            run.stream("answer").close()
         if "sleepMs" in step:
             time.sleep(step["sleepMs"] / 1000)
         if "fail" in step:
@@ -112,11 +116,12 @@ def play(script: Json) -> None:
 
 worker = build(json.loads(sys.argv[1]))
 report(ready=True)
-playing = []
+playing: list[threading.Thread] = []
 for script in map(json.loads, sys.stdin):
     if "release" in script:
         releases[script["release"]].set()
     else:
+        playing = [thread for thread in playing if thread.is_alive()]
         playing.append(threading.Thread(target=play, args=[script]))
         playing[-1].start()
 for thread in playing:

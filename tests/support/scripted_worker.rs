@@ -63,6 +63,9 @@ struct Step {
     progress: Option<(u64, Option<u64>)>,
     sleep_ms: Option<u64>,
     log: Option<String>,
+    /// To the stream `answer`.
+    write: Option<String>,
+    close_stream: bool,
     fail: Option<String>,
     fail_until_attempt: u32,
     panic: Option<String>,
@@ -195,6 +198,12 @@ impl Player {
                 }
                 step.progress.inspect(|&(done, total)| run.progress(done, total));
                 step.log.iter().for_each(|line| tracing::info!("{line}"));
+                if let Some(text) = &step.write {
+                    run.stream("answer").write(text).await?;
+                }
+                if step.close_stream {
+                    run.stream("answer").close().await?;
+                }
                 if let Some(ms) = step.sleep_ms {
                     tokio::time::sleep(Duration::from_millis(ms)).await;
                 }

@@ -31,6 +31,8 @@ import { Reporter } from '../../sdk/js/dist/node.js';
  * @property {number} [sleepMs]
  * @property {number} [blockMs] holds the event loop
  * @property {string} [log]
+ * @property {string} [write] to the stream `answer`
+ * @property {boolean} [closeStream]
  * @property {string} [fail]
  * @property {number} [failUntilAttempt]
  * @property {string} [panic]
@@ -82,6 +84,8 @@ async function take(run, steps = []) {
     if (junction !== undefined) await run.step(junction, () => take(run, step.steps));
     if (progress) run.progress(progress[0], progress[1] ?? undefined);
     if (step.log !== undefined) run.log('info', step.log);
+    if (step.write !== undefined) await run.stream('answer').write(step.write);
+    if (step.closeStream) await run.stream('answer').close();
     if (step.sleepMs) await pause(step.sleepMs);
     if (step.blockMs) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, step.blockMs);
     if (step.fail !== undefined) throw new Error(step.fail);
@@ -130,7 +134,10 @@ async function play(script) {
 }
 
 print({ ready: true });
-const playing = [];
-for await (const line of createInterface({ input: process.stdin })) playing.push(play(JSON.parse(line)));
+const playing = new Set();
+for await (const line of createInterface({ input: process.stdin })) {
+  const played = play(JSON.parse(line)).then(() => void playing.delete(played));
+  playing.add(played);
+}
 await Promise.all(playing);
 print({ shutdown: { ...(await reporter.shutdown()), unrecorded: 0 } });
