@@ -13,6 +13,7 @@ import { PATIENCE_MS, until } from './until.js';
 
 /**
  * @typedef {object} HubOptions
+ * @property {string} [binary] another build than this checkout's
  * @property {string} [command] `serve` or `demo`
  * @property {string[]} [args]
  * @property {string} [config] the text of a settings file
@@ -79,6 +80,8 @@ export class Hub {
   constructor(owner, port, settings, options) {
     this.#owner = owner;
     this.#options = options;
+    /** The next start uses this. */
+    this.binary = options.binary ?? TRACKSIDE_BIN;
     this.port = port;
     this.url = `http://127.0.0.1:${port}`;
     this.wsUrl = `ws://127.0.0.1:${port}`;
@@ -97,7 +100,7 @@ export class Hub {
       env.TRACKSIDE_CONFIG = join(this.folder, 'trackside.toml');
       writeFileSync(env.TRACKSIDE_CONFIG, config);
     }
-    const [first, ...rest] = [...launcher, TRACKSIDE_BIN, command, ...args];
+    const [first, ...rest] = [...launcher, this.binary, command, ...args];
     this.child = startChild(this.#owner, first, rest, { env, cwd: this.folder });
     await this.child.printed(/Trackside is listening on/);
     if (ready) await this.ready();

@@ -7,10 +7,10 @@ import { WORKER_BIN } from './programs.js';
 /**
  * @param {import('./scope.js').Owner} owner
  * @param {Record<string, unknown>} settings see scripted_worker.rs
- * @param {import('./child.js').ChildOptions} [options]
+ * @param {import('./child.js').ChildOptions & { binary?: string }} [options]
  */
-export async function startWorker(owner, settings, options) {
-  const child = startChild(owner, WORKER_BIN, [JSON.stringify(settings)], options);
+export async function startWorker(owner, settings, { binary = WORKER_BIN, ...options } = {}) {
+  const child = startChild(owner, binary, [JSON.stringify(settings)], options);
   await child.printed(/"ready"/);
 
   /** @type {Map<string, Ending>} */
