@@ -58,6 +58,8 @@ mod record;
 #[cfg(feature = "hub")]
 mod replica;
 #[cfg(feature = "hub")]
+mod repository;
+#[cfg(feature = "hub")]
 mod server;
 #[cfg(feature = "hub")]
 mod setting;

@@ -11,6 +11,7 @@ use crate::config::{Settings, Sources};
 use crate::federation::Federation;
 use crate::hub::{Core, Handler};
 use crate::record::Store;
+use crate::repository::Repositories;
 use crate::server::{App, listener};
 use crate::streams::Streams;
 use crate::{Bus, Event, HookResult, SetupError, WorkerBuilder};
@@ -100,7 +101,7 @@ impl Hub {
     ) -> Result<Self, SetupError> {
         let transport = bus.as_ref().map(Bus::open).transpose()?;
         let (access, listening) = (settings.access()?, settings.listener()?);
-        let (repositories, alerts) = (settings.repositories()?, Arc::new(settings.alerts()?));
+        let (federation, alerts) = (settings.federation()?, Arc::new(settings.alerts()?));
         let folder = &settings.data_dir;
         tokio::fs::create_dir_all(folder)
             .await
@@ -109,7 +110,8 @@ impl Hub {
             Store::open(settings.record.database.as_ref().map(|url| &*url.0), folder).await?;
 
         access.set_session_key(store.session_key().await.map_err(SetupError::record)?);
-        let federation = Federation::open(store.clone(), repositories).await?;
+        let repositories = Repositories::open(store.clone(), settings.repositories()).await?;
+        let federation = Federation::open(repositories.clone(), federation).await?;
         // A hub must start on a full disk, and the readers then register later.
         if let Err(error) = alerts.register(&store).await {
             tracing::warn!(%error, "new webhooks begin once the record can be written");
@@ -129,6 +131,7 @@ impl Hub {
         );
         start_alerts(&core, alerts, settings.hub_name());
         app.load_revocations().await.map_err(SetupError::record)?;
+        core.spawn("repositories", repositories.run());
         core.spawn("federation", federation.run());
         core.spawn("access", app.clone().watch_access());
         Ok(Self(Arc::new(Parts {

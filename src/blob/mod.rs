@@ -1,6 +1,7 @@
 //! The bytes of files: in the data directory, or in S3. An object is durable before it is named to
 //! anyone, and is never written twice.
 
+mod small;
 mod staging;
 
 use std::ops::Range;
@@ -107,6 +108,15 @@ impl Options {
         let client = object_store::ClientOptions::new()
             .with_timeout_disabled()
             .with_read_timeout(Duration::from_secs(120));
+        // The builder would drop what `AWS_ALLOW_HTTP` and its like say when it is given ours.
+        let client = std::env::vars_os().fold(client, |client, (name, value)| {
+            let key = name
+                .to_str()
+                .and_then(|it| it.strip_prefix("AWS_")?.to_ascii_lowercase().parse().ok());
+            key.zip(value.to_str())
+                .into_iter()
+                .fold(client, |client, (key, value)| client.with_config(key, value))
+        });
         let mut s3 = AmazonS3Builder::from_env()
             .with_bucket_name(bucket)
             .with_retry(retry)
@@ -121,17 +131,48 @@ impl Options {
         Ok(Some(Arc::new(PrefixStore::new(s3.build().map_err(|error| wrong(&error))?, prefix))))
     }
 
-    /// Says where blobs go, having tried that place if it is a bucket.
+    /// Says where blobs go, having written, read and deleted one if that is a bucket. `known` is a
+    /// site's id and some objects that its record names.
     #[cfg(feature = "cli")]
-    pub(crate) async fn probe(&self) -> Result<&str, SetupError> {
-        if let Some(bucket) = self.bucket()? {
-            let listed = bucket.list_with_delimiter(None).await;
-            listed.map_err(|error| {
-                SetupError::setting("artifacts.store", crate::error::with_causes(&error))
-            })?;
+    pub(crate) async fn probe(
+        &self,
+        data_dir: &Path,
+        known: Option<(String, Vec<String>)>,
+    ) -> Result<&str, SetupError> {
+        let failed = |what: &'static str| {
+            move |error| {
+                SetupError::setting(
+                    "artifacts.store",
+                    format!("cannot {what}: {}", crate::error::with_causes(&error)),
+                )
+            }
+        };
+        let bucket = self.bucket()?;
+        if let Some(bucket) = &bucket {
+            let trial = ObjectPath::from(format!("check-{}", uuid::Uuid::new_v4().simple()));
+            bucket.list_with_delimiter(None).await.map_err(failed("list"))?;
+            bucket.put(&trial, "trackside check".into()).await.map_err(failed("write"))?;
+            let read = bucket.get(&trial).await.map_err(failed("read"));
+            bucket.delete(&trial).await.map_err(failed("delete")).and(read)?;
         }
+        let (site, objects) = known.unwrap_or_default();
+        let mut has_any = objects.is_empty();
+        for path in objects.iter().map(|object| path_of(&site, object)) {
+            has_any |= match &bucket {
+                Some(bucket) => bucket.head(&path).await.is_ok(),
+                None => {
+                    tokio::fs::metadata(data_dir.join("blobs").join(path.as_ref())).await.is_ok()
+                }
+            };
+        }
+        let problem = "it lacks the files that the record names; hubs that share a database must share a store";
+        has_any.then_some(()).ok_or_else(|| SetupError::setting("artifacts.store", problem))?;
         Ok(self.store.as_deref().unwrap_or("in the data directory"))
     }
+}
+
+fn path_of(site: &str, object: &str) -> ObjectPath {
+    ObjectPath::from_iter([site, object.get(..2).unwrap_or("_"), object])
 }
 
 pub(crate) struct Blobs {
@@ -140,6 +181,7 @@ pub(crate) struct Blobs {
     is_local: bool,
     site: String,
     incoming: PathBuf,
+    small: small::Writer,
 }
 
 impl Blobs {
@@ -160,11 +202,17 @@ impl Blobs {
             Some(bucket) => bucket,
             None => Arc::new(local()?.with_fsync(true)),
         };
-        Ok(Self { store, is_local: options.store.is_none(), site, incoming })
+        Ok(Self {
+            store,
+            is_local: options.store.is_none(),
+            site,
+            incoming,
+            small: small::Writer::new(root),
+        })
     }
 
     fn path(&self, object: &str) -> ObjectPath {
-        ObjectPath::from_iter([&*self.site, object.get(..2).unwrap_or("_"), object])
+        path_of(&self.site, object)
     }
 
     /// Returns the object's name, which begins with the SHA-256.
@@ -173,6 +221,9 @@ impl Blobs {
             format!("{}.{:08x}", staged.file.checksums.sha256, uuid::Uuid::new_v4().as_fields().0);
         let path = self.path(&object);
         match staged.whole {
+            Whole::InMemory(bytes) if self.is_local => {
+                self.small.write(path.as_ref(), bytes).await?
+            }
             Whole::InMemory(bytes) => {
                 drop(self.store.put(&path, bytes.into()).await.map_err(BlobError::of)?)
             }
@@ -253,6 +304,15 @@ impl Blobs {
         })
     }
 
+    /// For a small object.
+    pub(crate) async fn read_whole(&self, object: &str) -> Option<Bytes> {
+        let path = self.path(object);
+        match self.is_local {
+            true => self.small.read(path.as_ref()).await,
+            false => self.store.get(&path).await.ok()?.bytes().await.ok(),
+        }
+    }
+
     pub(crate) async fn lacks(&self, object: &str) -> bool {
         matches!(
             self.store.head(&self.path(object)).await,
@@ -262,14 +322,21 @@ impl Blobs {
 
     /// An object that stays is found again among the strays.
     pub(crate) async fn delete(&self, object: &str) {
-        if let Err(error) = self.store.delete(&self.path(object)).await {
-            tracing::debug!(%error, "a blob could not be deleted");
+        match self.store.delete(&self.path(object)).await {
+            Ok(()) | Err(object_store::Error::NotFound { .. }) => {}
+            Err(error) => {
+                let error = crate::error::with_causes(&error);
+                tracing::warn!(error, "a blob could not be deleted, so it takes room still");
+            }
         }
     }
 
     /// The names of all this site's objects.
     pub(crate) fn objects(&self) -> BoxStream<'static, String> {
         let all = self.store.list(Some(&ObjectPath::from(&*self.site)));
-        all.filter_map(async |found| Some(found.ok()?.location.filename()?.to_owned())).boxed()
+        all.filter_map(async |found| {
+            Some(found.map_err(BlobError::of).ok()?.location.filename()?.to_owned())
+        })
+        .boxed()
     }
 }

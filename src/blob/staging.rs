@@ -1,7 +1,7 @@
 //! Bytes on their way in, hashed as they come. All but small files wait in the folder `incoming`,
 //! where a lock on a file shows that it is in use.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -21,6 +21,23 @@ const CHUNK_BYTES: usize = 512 << 10;
 pub(crate) struct Staged {
     pub(crate) file: File,
     pub(super) whole: Whole,
+}
+
+pub(crate) trait Contents: Read + Seek {}
+
+impl<T: Read + Seek> Contents for T {}
+
+impl Staged {
+    /// For bytes that are to be read and not kept. It blocks.
+    pub(crate) fn read<T>(self, read: impl FnOnce(&mut dyn Contents) -> T) -> Result<T, BlobError> {
+        match self.whole {
+            Whole::InMemory(bytes) => Ok(read(&mut io::Cursor::new(bytes))),
+            Whole::OnDisk(mut file, _place) => {
+                file.rewind().map_err(BlobError::of)?;
+                Ok(read(&mut io::BufReader::new(file)))
+            }
+        }
+    }
 }
 
 pub(super) enum Whole {

@@ -42,13 +42,20 @@ pub(super) struct Amqp {
     signer: Option<Signer>,
     accepts_unsigned: bool,
     patience: Duration,
+    /// A broker that is short of memory or disk reads nothing more from a connection that has
+    /// published, not even its close. So that one is kept, and no other is opened meanwhile.
+    blocked: Arc<parking_lot::Mutex<Option<Arc<Connection>>>>,
+}
+
+fn blocked() -> LinkError {
+    LinkError("RabbitMQ blocks publishers, since it is short of memory or disk".into())
 }
 
 struct Link {
     bus: Amqp,
     channel: Channel,
     /// Dropping it closes the channel.
-    _connection: Connection,
+    connection: Arc<Connection>,
 }
 
 fn now_seconds() -> i64 {
@@ -59,7 +66,11 @@ impl Amqp {
     pub(super) fn new(url: &str, bus: &Bus) -> Result<Self, SetupError> {
         // The parser's own message may quote the password.
         let form = "write amqp://USER:PASSWORD@HOST:5672/VHOST, with the vhost `/` as %2f";
-        let uri = url.parse().map_err(|_| SetupError::setting("bus.amqp", form))?;
+        let mut uri: AMQPUri = url.parse().map_err(|_| SetupError::setting("bus.amqp", form))?;
+        // By the letter of its standard, `amqp://host/` names a vhost that RabbitMQ cannot have.
+        if uri.vhost.is_empty() {
+            uri.vhost = "/".into();
+        }
         super::tls::prepare_for(url);
         let signer = match &bus.signing.key {
             Some(key) => Some(Signer::new(key).ok_or("it must have at least 32 bytes")),
@@ -77,6 +88,7 @@ impl Amqp {
                 .map_err(|why| SetupError::setting("bus.signing_key", why))?,
             accepts_unsigned: bus.signing.waived,
             patience: bus.patience(),
+            blocked: Arc::default(),
         })
     }
 
@@ -88,7 +100,7 @@ impl Amqp {
         let properties = ConnectionProperties::default().with_connection_name("trackside".into());
         let connection = self.ask(Connection::connect_uri(self.uri.clone(), properties)).await?;
         let channel = self.ask(connection.create_channel()).await?;
-        let link = Link { bus: self.clone(), channel, _connection: connection };
+        let link = Link { bus: self.clone(), channel, connection: Arc::new(connection) };
         for exchange in [&self.events, &self.steps, &self.own, &self.control] {
             link.declare(exchange).await?;
         }
@@ -249,6 +261,11 @@ impl Destination for Amqp {
     }
 
     async fn connect(&self) -> Result<Box<dyn Publisher>, LinkError> {
+        let is_blocked = |it: &Arc<Connection>| it.status().connected() && it.status().blocked();
+        self.blocked.lock().take_if(|it| !is_blocked(it));
+        if self.blocked.lock().is_some() {
+            return Err(blocked());
+        }
         let link = self.open().await?;
         self.ask(link.channel.confirm_select(Default::default())).await?;
         Ok(Box::new(link))
@@ -258,14 +275,22 @@ impl Destination for Amqp {
 #[async_trait]
 impl Publisher for Link {
     async fn publish(&mut self, batch: &[Message], from: &InstanceId) -> Result<Sent, LinkError> {
-        if batch.is_empty() {
-            self.declare(&self.bus.events).await?;
+        let sent = async {
+            if batch.is_empty() {
+                self.declare(&self.bus.events).await?;
+            }
+            let mut refused: Vec<_> = (0..batch.len()).collect();
+            for _ in 0..TRIES {
+                refused = self.bus.ask(self.put_all(batch, refused, from)).await?;
+            }
+            Ok(Sent { refused, ..Sent::default() })
+        };
+        let sent = sent.await;
+        if sent.is_err() && self.connection.status().blocked() {
+            *self.bus.blocked.lock() = Some(self.connection.clone());
+            return Err(blocked());
         }
-        let mut refused: Vec<_> = (0..batch.len()).collect();
-        for _ in 0..TRIES {
-            refused = self.bus.ask(self.put_all(batch, refused, from)).await?;
-        }
-        Ok(Sent { refused, ..Sent::default() })
+        sent
     }
 }
 

@@ -1,4 +1,4 @@
-//! `trackside check`. It changes nothing.
+//! `trackside check`. It leaves everything as it was.
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -35,7 +35,7 @@ pub(super) async fn check(flags: HubFlags) -> anyhow::Result<ExitCode> {
     report("data directory", data_directory(&settings))?;
     report("bus", bus(&settings).await)?;
     report("record", record(&settings).await)?;
-    report("artifacts", settings.artifacts.probe().await.map(Into::into).map_err(Into::into))?;
+    report("artifacts", artifacts(&settings).await)?;
     report("federation", federation(&settings))?;
     report("alerts", alerts(&settings).await)?;
     Ok(status)
@@ -100,8 +100,14 @@ impl Listener for Heard {
     fn message(&self, _: Result<&[u8], &str>) {}
 }
 
+async fn artifacts(settings: &Settings) -> Finding {
+    let database = settings.record.database.as_ref().map(|url| &*url.0);
+    let known = Store::sample_objects(database, &settings.data_dir).await;
+    Ok(settings.artifacts.probe(&settings.data_dir, known).await?.into())
+}
+
 fn federation(settings: &Settings) -> Finding {
-    let setup = settings.repositories()?;
+    let setup = settings.federation()?;
     Ok(match setup.options.secret {
         Some(_) => format!("on, as {}", setup.public_url),
         None => "off, since federation.secret is not set".into(),

@@ -59,12 +59,18 @@ fn line(link: &LinkStatus) -> String {
     let sync = link
         .full_sync
         .map(|it| format!(", compared {} of {}, {} differ", it.compared, it.total, it.differing));
-    let error = link.error.as_ref().map(|error| format!(" ({error})"));
     let lag = *lag_ms as f64 / 1000.0;
+    let heard = link.last_heard_at.map_or("never heard".into(), |at| format!("last heard {at}"));
+    let last_sync = link.last_full_sync.map(|it| {
+        format!(
+            "; last Full Sync ended {}: {} compared, {} sent",
+            it.ended_at, it.compared, it.differing
+        )
+    });
+    let reason = link.reason.as_ref().map(|reason| format!(" ({reason})"));
+    let [sync, last_sync, reason] = [sync, last_sync, reason].map(Option::unwrap_or_default);
     inert(&format!(
-        "{url}  {status}  {queued} queued, {parked} parked, lag {lag:.1} s{}{}",
-        sync.unwrap_or_default(),
-        error.unwrap_or_default()
+        "{url}  {status}  {queued} queued, {parked} parked, lag {lag:.1} s{sync}, {heard}{last_sync}{reason}"
     ))
 }
 
@@ -78,8 +84,8 @@ fn show(status: &FederationStatus) -> anyhow::Result<()> {
         let (key, files, tasks) =
             (inert(&repository.key), repository.files, repository.binary_tasks);
         print(format_args!(
-            "{key}: {files} files; binary tasks: {} waiting, {} failing",
-            tasks.waiting, tasks.failing
+            "{key}: {files} files; binary tasks: {} waiting, {} failing; {} conflicts",
+            tasks.waiting, tasks.failing, repository.conflicts
         ))?;
         repository.members.iter().try_for_each(|link| print(format_args!("  {}", line(link))))?;
     }

@@ -305,14 +305,20 @@ impl Settings {
         })
     }
 
-    pub(crate) fn repositories(&self) -> Result<federation::Setup, SetupError> {
+    pub(crate) fn repositories(&self) -> crate::repository::Options {
+        crate::repository::Options {
+            artifacts: self.artifacts.clone(),
+            data_dir: self.data_dir.clone(),
+            most_bytes: self.limits.artifact as u64,
+            cancel_create_delete: self.federation.cancel_create_delete,
+        }
+    }
+
+    pub(crate) fn federation(&self) -> Result<federation::Setup, SetupError> {
         let for_members = ("federation.public_url", &self.federation.public_url);
         Ok(federation::Setup {
             options: self.federation.clone(),
-            artifacts: self.artifacts.clone(),
-            data_dir: self.data_dir.clone(),
             public_url: self.url_from([for_members, ("public_url", &self.public_url)])?,
-            most_bytes: self.limits.artifact as u64,
             lease: self.runs.lease,
             hub_name: self.hub_name(),
         })

@@ -45,7 +45,7 @@ impl Federation {
             }
         }
         tx.revise().await?;
-        self.commit(tx).await
+        self.repositories.commit(tx).await
     }
 
     pub(crate) async fn begin_full_sync(
@@ -55,7 +55,7 @@ impl Federation {
     ) -> Result<(), Fault> {
         let begin = |link: &mut Link| {
             link.ask_for_sync_both_ways();
-            link.progress = None;
+            (link.progress, link.sync_started_at) = (None, None);
         };
         self.change_links(repository, member, begin).await
     }
@@ -85,7 +85,7 @@ impl Federation {
             tx.unpark(link.id).await?;
         }
         tx.revise().await?;
-        self.commit(tx).await
+        self.repositories.commit(tx).await
     }
 
     /// Returns how many tasks there were, as does [`Self::delete_failed_tasks`].
@@ -96,7 +96,7 @@ impl Federation {
     ) -> Result<usize, Fault> {
         let mut tx = self.store.begin().await?;
         let count = tx.replay_failed(repository.id, sha1).await?;
-        self.commit(tx).await.map(|()| count)
+        self.repositories.commit(tx).await.map(|()| count)
     }
 
     pub(crate) async fn delete_failed_tasks(
@@ -106,6 +106,6 @@ impl Federation {
     ) -> Result<usize, Fault> {
         let mut tx = self.store.begin().await?;
         let count = tx.delete_failed(repository.id, sha1).await?;
-        self.commit(tx).await.map(|()| count)
+        self.repositories.commit(tx).await.map(|()| count)
     }
 }

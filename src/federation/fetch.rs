@@ -10,14 +10,16 @@ use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 use reqwest::{Method, StatusCode};
 
-use super::files::stopping;
 use super::protocol::{Call, Miss, patiently};
 use super::{Fault, Federation};
 use crate::blob::{BlobError, Staged};
 use crate::client::http;
+use crate::event::grant::{Grant, Scope};
 use crate::record::repositories::binaries::{Arrival, Claim};
-use crate::replica::File;
-use crate::replica::repository::Repository;
+use crate::replica::repository::{Member, Repository};
+use crate::replica::{Content, File, Item};
+use crate::repository::files::no_such_checksum;
+use crate::repository::stopping;
 
 /// How long a download waits for bytes that are still on their way.
 const MOST_WAIT: Duration = Duration::from_secs(60);
@@ -95,6 +97,26 @@ impl Federation {
         }
     }
 
+    /// A file with this digest that the grant may read and whose bytes are here, and its repository's id.
+    pub(crate) async fn find_by_digest(
+        self: &Arc<Self>,
+        digest: &str,
+        grant: &Grant,
+    ) -> Result<(i64, File), Fault> {
+        for (key, item) in self.store.files_with(digest).await? {
+            if let Content::File(file) = item.content
+                && grant.has(Scope::Subscribe)
+                && grant.covers_repo(&key)
+            {
+                let repo = self.repositories.find(&key).await?.id;
+                if self.object_of(repo, &file).await.is_ok() {
+                    return Ok((repo, file));
+                }
+            }
+        }
+        Err(no_such_checksum())
+    }
+
     /// Fetches bytes again whose object has gone from the store, and returns the new one.
     pub(crate) async fn replace_lost(
         self: &Arc<Self>,
@@ -106,18 +128,6 @@ impl Federation {
         match tokio::time::timeout(MOST_WAIT, self.fetch(Claim { repo, sha256 })).await {
             Ok(Ok(())) => self.object_of(repo, file).await,
             _ => Err(BlobError::Missing.into()),
-        }
-    }
-
-    /// Deletes second copies, except one that can stand in for a first that is lost.
-    pub(super) async fn settle_spares(&self, spares: Vec<String>) {
-        for spare in spares {
-            match self.store.twin_of(&spare).await {
-                Ok(Some(first)) if self.blobs.lacks(&first).await => {
-                    drop(self.store.replace_object(&first, &spare).await)
-                }
-                _ => self.blobs.delete(&spare).await,
-            }
         }
     }
 
@@ -156,24 +166,13 @@ impl Federation {
         );
         let (held, Some(item), Some(repository)) = found.map_err(local)? else { return Ok(()) };
         if let Some((object, _)) = held
-            && !self.blobs.lacks(&object).await
+            && !self.repositories.blobs.lacks(&object).await
         {
             return Ok(());
         }
         let Some(file) = item.content.file() else { return Ok(()) };
 
-        let mut sources: Vec<_> = repository
-            .others()
-            .filter(|it| repository.settings.are_enabled(&repository.url, &it.url))
-            .collect();
-        let links = if sources.len() > 1 {
-            store.links(claim.repo).await.map_err(local)?
-        } else {
-            Vec::new()
-        };
-        let is_down = |url| links.iter().any(|link| link.url == url && link.error.is_some());
-        sources
-            .sort_by_key(|source| (is_down(source.url.clone()), source.url != item.version.member));
+        let sources = self.sources(&repository, &item).await.map_err(local)?;
         let mut worst = None::<Setback>;
         for source in sources {
             match self.pull(&repository, &source.url, claim, file.size).await {
@@ -192,6 +191,22 @@ impl Federation {
         }))
     }
 
+    /// The members to ask for an item's bytes: those that answer first, and of them its maker.
+    pub(super) async fn sources<'a>(
+        &self,
+        repository: &'a Repository,
+        item: &Item,
+    ) -> Result<Vec<&'a Member>, Fault> {
+        let is_enabled = |it: &&Member| repository.settings.are_enabled(&repository.url, &it.url);
+        let mut sources: Vec<_> = repository.others().filter(is_enabled).collect();
+        if sources.len() > 1 {
+            let links = self.store.links(repository.id).await?;
+            let is_down = |url| links.iter().any(|link| link.url == url && link.error.is_some());
+            sources.sort_by_key(|it| (is_down(it.url.clone()), it.url != item.version.member));
+        }
+        Ok(sources)
+    }
+
     async fn pull(
         &self,
         repository: &Repository,
@@ -200,7 +215,8 @@ impl Federation {
         size: u64,
     ) -> Result<Staged, Setback> {
         let name = format!("{:x}-{}", claim.repo, claim.sha256);
-        let mut staging = self.blobs.begin_transfer(&name, size).await.map_err(local)?;
+        let mut staging =
+            self.repositories.blobs.begin_transfer(&name, size).await.map_err(local)?;
         let from = staging.size();
         if from < size {
             let call = Call {
@@ -241,16 +257,20 @@ impl Federation {
         }
     }
 
-    async fn admit_bytes(self: &Arc<Self>, claim: Claim, staged: Staged) -> Result<(), Fault> {
+    pub(super) async fn admit_bytes(
+        self: &Arc<Self>,
+        claim: Claim,
+        staged: Staged,
+    ) -> Result<(), Fault> {
         let (size, this) = (staged.file.size, self.clone());
-        let arrival = Arrival { claim, size, object: self.blobs.keep(staged).await? };
+        let arrival = Arrival { claim, size, object: self.repositories.blobs.keep(staged).await? };
         let work = |arrivals: Vec<Arrival>| async move {
             let commit = async {
                 let mut tx = this.store.begin().await?;
                 let spare = tx.hold(&arrivals).await?;
                 tx.commit().await?;
                 this.fetched_bytes.fetch_add(arrivals.iter().map(|it| it.size).sum(), Relaxed);
-                this.settle_spares(spare).await;
+                this.repositories.settle_spares(spare).await;
                 Ok(())
             };
             vec![commit.await; arrivals.len()]

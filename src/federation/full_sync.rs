@@ -72,6 +72,22 @@ impl Federation {
 }
 
 impl Sender {
+    /// Keeps the result of a comparison once all that it queued has gone. Returns whether it has.
+    pub(super) async fn end_sync(&mut self) -> Result<bool, Fault> {
+        let store = &self.federation.store;
+        if store.has_syncs_queued(self.id).await? {
+            return Ok(false);
+        }
+        let parked = store.depth(self.id).await?.parked.unsigned_abs();
+        let mut tx = store.begin().await?;
+        let now = tx.now;
+        self.update(&mut tx, |link| link.end_sync(now, parked)).await?;
+        tx.commit().await?;
+        // The member shows the result too.
+        self.is_check_due = true;
+        Ok(true)
+    }
+
     pub(super) async fn compare_next_page(
         &mut self,
         repository: &Repository,
@@ -105,7 +121,11 @@ impl Sender {
             tx.enqueue(self.id, revision, to_send.into_iter().map(|path| (path, SYNC)).collect())
                 .await?;
         }
+        let (now, is_first) = (tx.now, after.is_empty());
         let note = |link: &mut Link| {
+            if is_first {
+                link.sync_started_at = Some(now);
+            }
             link.progress = Some(progress);
             if next.is_none() {
                 (link.syncs.done, link.lapses.done) = (began_as.syncs.asked, began_as.lapses.asked);

@@ -36,7 +36,7 @@ impl Federation {
         let site = self.store.site().await?;
         if duties.revision != Some(site.revision) {
             (duties.links, duties.revision) = (self.store.link_ids().await?, Some(site.revision));
-            self.stirred.send_replace(());
+            self.repositories.changed.send_replace(());
         }
         let (name, lease, left) =
             (&self.setup.hub_name, millis(self.setup.lease), site.leads_until - site.now);

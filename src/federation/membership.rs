@@ -1,12 +1,13 @@
 //! Creating, changing and deleting repositories, and keeping their links as their settings say.
 
-use super::{Fault, Federation, no_repository};
+use super::{Fault, Federation};
 use crate::event::{EventType, Text};
 use crate::record::Transaction;
 use crate::record::repositories::random_id;
 use crate::replica::link::Link;
 use crate::replica::path::check_key;
 use crate::replica::repository::{Member, Mode, Priority, Repository, member_url, split_url};
+use crate::repository::no_repository;
 
 /// What an admin gives. Anything that is `None` stays as it is.
 #[derive(Default)]
@@ -15,6 +16,9 @@ pub(crate) struct Edit {
     pub(crate) description: Option<String>,
     pub(crate) priority: Option<Priority>,
     pub(crate) members: Option<Vec<MemberEdit>>,
+    /// Zero removes it, as it does the next.
+    pub(crate) quota_bytes: Option<u64>,
+    pub(crate) expire_after_seconds: Option<u64>,
 }
 
 pub(crate) struct MemberEdit {
@@ -42,7 +46,7 @@ impl Federation {
         };
         self.apply(&mut repository, edit, tx.now)?;
         save(&mut tx, &repository, EventType::RepositoryCreated).await?;
-        self.commit(tx).await.map(|()| repository)
+        self.repositories.commit(tx).await.map(|()| repository)
     }
 
     pub(crate) async fn update_repository(
@@ -54,7 +58,7 @@ impl Federation {
         let mut repository = tx.repository(key).await?.ok_or_else(|| no_repository(key))?;
         self.apply(&mut repository, edit, tx.now)?;
         save(&mut tx, &repository, EventType::RepositoryUpdated).await?;
-        self.commit(tx).await.map(|()| repository)
+        self.repositories.commit(tx).await.map(|()| repository)
     }
 
     /// It leaves no tombstone for any file. The other members only learn that this one has left.
@@ -65,7 +69,7 @@ impl Federation {
         repository.left = Some(repository.settings.member(&own).map_or(0, |member| member.joined));
         repository.drop_member(&own);
         save(&mut tx, &repository, EventType::RepositoryDeleted).await?;
-        self.commit(tx).await
+        self.repositories.commit(tx).await
     }
 
     fn apply(&self, repository: &mut Repository, edit: Edit, now: i64) -> Result<(), Fault> {
@@ -79,6 +83,9 @@ impl Federation {
         settings.description =
             edit.description.unwrap_or(std::mem::take(&mut settings.description));
         settings.priority = edit.priority.unwrap_or(settings.priority);
+        settings.quota_bytes = edit.quota_bytes.or(settings.quota_bytes).filter(|&it| it > 0);
+        settings.expire_after_seconds =
+            edit.expire_after_seconds.or(settings.expire_after_seconds).filter(|&it| it > 0);
 
         let others_named = edit.members.iter().flatten().any(|member| member.url != *own);
         match edit.is_federated.unwrap_or(settings.federation.is_some()) {

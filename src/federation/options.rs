@@ -1,11 +1,10 @@
-//! The settings under `federation`, and the others that repositories need.
+//! The settings under `federation`, and the others that it needs.
 
 use std::num::NonZeroU16;
-use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::SetupError;
 use crate::setting::{Secret, duration};
-use crate::{SetupError, blob};
 
 #[derive(Clone, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,7 +20,9 @@ pub(crate) struct Options {
     #[serde(deserialize_with = "duration")]
     pub(super) retention: Duration,
     pub(super) auto_full_sync: bool,
-    pub(super) cancel_create_delete: bool,
+    pub(crate) cancel_create_delete: bool,
+    #[serde(deserialize_with = "duration")]
+    pub(super) check_interval: Duration,
     #[serde(deserialize_with = "duration")]
     pub(super) heal_interval: Duration,
     pub(super) binary_retries: u16,
@@ -41,6 +42,7 @@ impl Default for Options {
             retention: Duration::from_secs(3 * 86_400),
             auto_full_sync: true,
             cancel_create_delete: true,
+            check_interval: Duration::from_secs(10),
             heal_interval: Duration::from_secs(300),
             binary_retries: 10,
             max_clock_skew: Duration::from_secs(3600),
@@ -57,6 +59,7 @@ impl Options {
         let spans = [
             ("retry_pause", self.retry_pause),
             ("retention", self.retention),
+            ("check_interval", self.check_interval),
             ("heal_interval", self.heal_interval),
         ];
         match spans.into_iter().find(|(_, span)| *span < Duration::from_millis(10)) {
@@ -80,10 +83,7 @@ impl Options {
 
 pub(crate) struct Setup {
     pub(crate) options: Options,
-    pub(crate) artifacts: blob::Options,
-    pub(crate) data_dir: PathBuf,
     pub(crate) public_url: url::Url,
-    pub(crate) most_bytes: u64,
     /// How long the lead lasts unless it is renewed.
     pub(crate) lease: Duration,
     /// The same after a restart, so that a hub need not wait for its own lease to lapse.

@@ -9,13 +9,15 @@ use serde::{Deserialize, Serialize};
 use super::Federation;
 use crate::client::http;
 use crate::event::Text;
-use crate::replica::Item;
-use crate::replica::link::Mark;
+use crate::replica::link::{Mark, SyncResult};
 use crate::replica::repository::{Repository, Settings, split_url};
+use crate::replica::{Conflict, Item};
 
 /// The header in which a member names itself.
 pub(crate) const MEMBER: &str = "x-trackside-member";
 pub(crate) const MOST_BODY_BYTES: usize = 32 << 20;
+/// In one letter: room for a folder's publication, and for what is queued beside it.
+pub(super) const MOST_CHANGES: usize = 4 * crate::repository::publication::MOST_FILES;
 /// How long a member may say nothing.
 pub(super) const SILENCE: Duration = Duration::from_secs(20);
 
@@ -32,6 +34,7 @@ pub(crate) struct Letter {
     /// Asks the target for a Full Sync towards the sender.
     pub(super) sync_back: bool,
     pub(super) changes: Vec<Item>,
+    pub(super) last_sync: Option<SyncResult>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,6 +49,12 @@ pub(crate) struct Reply {
     /// False if the modes forbid files this way. Then no change was applied.
     pub(super) takes_files: bool,
     pub(super) rejected: Vec<Rejection>,
+    /// The first release does not say, and is sent no letter that is larger than a batch.
+    pub(super) most_changes: Option<usize>,
+    pub(super) last_sync: Option<SyncResult>,
+    /// Those that the letter's changes have won, which the sender may never have met.
+    #[serde(default)]
+    pub(super) conflicts: Vec<Conflict>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,21 +1,21 @@
 //! What a hub does with a member's letter. Its reply is the acknowledgement, so it follows the commit.
 
-use super::protocol::{Letter, Rejection, Reply};
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::protocol::{Letter, MOST_CHANGES, Rejection, Reply};
 use super::{Fault, Federation, membership, millis};
 use crate::event::cursor::{Cursor, Position};
 use crate::event::{EventType, Text};
 use crate::record::Transaction;
 use crate::record::repositories::{Shelf, random_id};
-use crate::replica::Item;
 use crate::replica::link::Mark;
 use crate::replica::repository::{Repository, split_url};
-
-const MOST_CHANGES: usize = 4000;
+use crate::replica::{Conflict, Item, path};
 
 impl Federation {
     /// The repository, if the member may read from it.
     pub(crate) async fn shared_with(&self, key: &str, member: &str) -> Result<Repository, Fault> {
-        let repository = self.repository(key).await?;
+        let repository = self.repositories.find(key).await?;
         let stranger = || Fault::Forbidden(format!("the caller is not an enabled member of {key}"));
         repository
             .settings
@@ -70,7 +70,7 @@ impl Federation {
         if is_restored && !is_new {
             self.lapse_all(&mut tx, &repository).await?;
         }
-        let mut remembered = None;
+        let (mut remembered, mut last_sync) = (None, None);
         if let Some(mut link) =
             tx.links(repository.id).await?.into_iter().find(|link| link.url == from)
         {
@@ -78,18 +78,19 @@ impl Federation {
             remembered = link.peer_head.filter(|_| link.peer_identity == Some(letter.identity));
             link.meet(letter.identity, letter.head);
             link.syncs.asked += u64::from(letter.sync_back);
+            (last_sync, link.last_sync_back) = (link.last_sync, letter.last_sync);
             tx.save_link(repository.id, &link).await?;
+            tx.note_heard(link.id).await?;
             if link.syncs != syncs {
                 tx.revise().await?;
             }
         }
         let takes_files = repository.settings.lets_files_go(&from, &repository.url);
-        let rejected = match takes_files {
-            true => self.merge(&mut tx, &repository, &from, letter.changes).await?,
-            false => Vec::new(),
-        };
+        let changes = if takes_files { letter.changes } else { Vec::new() };
+        let rejected = self.merge(&mut tx, &repository, &from, &changes).await?;
+        let conflicts = won_by(&mut tx, repository.id, &changes).await?;
         let head = (tx.head().position.0, tx.head().stamp);
-        self.commit(tx).await?;
+        self.repositories.commit(tx).await?;
         Ok(Reply {
             identity: repository.id,
             settings: repository.settings,
@@ -98,6 +99,9 @@ impl Federation {
             is_restored,
             takes_files,
             rejected,
+            most_changes: Some(MOST_CHANGES),
+            last_sync,
+            conflicts,
         })
     }
 
@@ -106,14 +110,26 @@ impl Federation {
         tx: &mut Transaction,
         repository: &Repository,
         from: &Text,
-        changes: Vec<Item>,
+        changes: &[Item],
     ) -> Result<Vec<Rejection>, Fault> {
+        let faults: Vec<_> = changes.iter().map(|item| self.check(item, tx.now).err()).collect();
+        // A published folder is taken whole or not at all.
+        let spoilt: BTreeMap<_, _> = changes
+            .iter()
+            .zip(&faults)
+            .filter_map(|(item, fault)| {
+                let (path, fault) = (&item.path, fault.as_ref()?);
+                Some((item.published.as_ref()?, format!("it was published with {path:?}: {fault}")))
+            })
+            .collect();
         let (mut deleted, mut live, mut rejected) = (Vec::new(), Vec::new(), Vec::new());
-        for item in changes {
-            match self.check(&item, tx.now) {
-                Ok(()) if item.is_live() => live.push(item),
-                Ok(()) => deleted.push(item),
-                Err(reason) => rejected.push(Rejection { path: item.path, reason, waits: false }),
+        for (item, fault) in changes.iter().zip(faults) {
+            match fault.or_else(|| spoilt.get(item.published.as_ref()?).cloned()) {
+                None if item.is_live() => live.push(item),
+                None => deleted.push(item),
+                Some(reason) => {
+                    rejected.push(Rejection { path: item.path.clone(), reason, waits: false })
+                }
             }
         }
         // Deletes go first, so that a folder which is gone is not in the way of a file.
@@ -122,8 +138,9 @@ impl Federation {
             let mut shelf = Shelf::load(tx, repository.clone(), paths).await?;
             for item in items {
                 let path = item.path.clone();
+                shelf.foreign.insert(path.clone());
                 if let Err(reason) =
-                    shelf.replica.merge(item, from, |maker| repository.judges_for(maker))
+                    shelf.replica.merge(item.clone(), from, |maker| repository.judges_for(maker))
                 {
                     rejected.push(Rejection { path, reason, waits: true });
                 }
@@ -135,7 +152,8 @@ impl Federation {
 
     fn check(&self, item: &Item, now: i64) -> Result<(), String> {
         item.check()?;
-        let (most, skew) = (self.setup.most_bytes, self.setup.options.max_clock_skew);
+        let (most, skew) =
+            (self.repositories.options.most_bytes, self.setup.options.max_clock_skew);
         if item.content.file().is_some_and(|file| file.size > most) {
             return Err(format!(
                 "the file is over the member's limit of {most} bytes (limits.artifact)"
@@ -148,6 +166,23 @@ impl Federation {
         }
         Ok(())
     }
+}
+
+/// They are read from the record, so a reply that is lost loses none.
+async fn won_by(tx: &mut Transaction, repo: i64, changes: &[Item]) -> Result<Vec<Conflict>, Fault> {
+    const MOST: usize = 1000;
+    let changes = changes.iter().filter(|it| path::check(&it.path).is_ok());
+    let sent: BTreeSet<_> = changes.map(|it| (&*it.path, &it.version)).collect();
+    let paths: BTreeSet<_> =
+        sent.iter().flat_map(|&(it, _)| path::ancestors(it).chain([it])).collect();
+    let mut conflicts = tx.conflicts_at(repo, paths.into_iter().collect()).await?;
+    conflicts.retain(|Conflict { winner, .. }| sent.contains(&(&*winner.path, &winner.version)));
+    conflicts.truncate(MOST);
+    for Conflict { winner, loser } in &mut conflicts {
+        winner.properties.clear();
+        loser.properties.clear();
+    }
+    Ok(conflicts)
 }
 
 async fn admit(

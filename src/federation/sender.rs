@@ -23,7 +23,6 @@ use crate::replica::repository::{Priority, Repository, split_url};
 const LETTER_BYTES: usize = 1 << 20;
 /// A link that gives way still sends this often.
 const LONGEST_YIELD: Duration = Duration::from_secs(1);
-const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
 /// The links that are sending, each with its member's hub and its priority.
 #[derive(Default)]
@@ -48,8 +47,12 @@ pub(super) struct Sender {
     pacer: Pacer,
     /// The first letter carries no change: its reply may show that this record has been restored.
     is_introduced: bool,
+    /// How many changes the member takes in a letter, if it has said.
+    most_changes: Option<usize>,
     healed_at: Instant,
-    is_check_due: bool,
+    heard_at: Instant,
+    /// A letter must go, even with no change in it.
+    pub(super) is_check_due: bool,
 }
 
 enum Next {
@@ -66,8 +69,10 @@ impl Drop for Sender {
 
 impl Sender {
     pub(super) async fn run(federation: Arc<Federation>, id: i64) {
-        let (mut stirred, longest) =
-            (federation.stirred.subscribe(), federation.setup.options.pause_for_outage());
+        let (mut changed, longest) = (
+            federation.repositories.changed.subscribe(),
+            federation.setup.options.pause_for_outage(),
+        );
         let (pacer, healed_at) = (Pacer::default(), Instant::now());
         let mut sender = Self {
             federation,
@@ -75,18 +80,20 @@ impl Sender {
             comparison: None,
             pacer,
             is_introduced: false,
+            most_changes: None,
             healed_at,
+            heard_at: healed_at,
             is_check_due: false,
         };
         let mut pauses = Pauses::up_to(longest);
         loop {
-            stirred.mark_unchanged();
+            changed.mark_unchanged();
             match sender.step().await {
                 Ok(Next::Again) => pauses = Pauses::up_to(longest),
                 Ok(Next::End) => return,
                 Ok(Next::Rest(pause)) => {
                     sender.stand_aside();
-                    let _ = tokio::time::timeout(pause, stirred.changed()).await;
+                    let _ = tokio::time::timeout(pause, changed.changed()).await;
                 }
                 Err(fault) => {
                     sender.stand_aside();
@@ -142,8 +149,15 @@ impl Sender {
         let is_in_step = self.is_introduced
             && link.settings_sent == repository.settings.version
             && link.error.is_none();
+        if is_in_step && self.heard_at.elapsed() >= options.check_interval {
+            self.ping(&repository, &link).await?;
+        }
+        if link.sync_started_at.is_some() && !link.syncs.is_due() && self.end_sync().await? {
+            return Ok(Next::Again);
+        }
+        let until_check = options.check_interval.saturating_sub(self.heard_at.elapsed());
         let (now, mut rest) =
-            (Instant::now(), options.heal_interval.min(options.retention / 4).min(LONGEST_SLEEP));
+            (Instant::now(), options.heal_interval.min(options.retention / 4).min(until_check));
         let is_due = |path: &str| {
             self.pacer.resting_until(path, now).map(|until| rest = rest.min(until - now)).is_none()
         };
@@ -152,6 +166,13 @@ impl Sender {
         let batch = match self.is_introduced && oldest.is_some() {
             true => store.next_batch((repository.id, self.id), most, is_due).await?,
             false => Batch::default(),
+        };
+        let published = batch.items.iter().find_map(|item| item.published.as_ref());
+        let batch = match published.zip(self.most_changes) {
+            Some((folder, most)) => {
+                store.published_batch((repository.id, self.id), folder, most / 2).await?
+            }
+            None => batch,
         };
         let must_write =
             !batch.items.is_empty() || !is_in_step || link.syncs_back.is_due() || self.is_check_due;
@@ -162,6 +183,18 @@ impl Sender {
             self.compare_next_page(&repository, &link).await?;
         }
         Ok(if must_write || link.syncs.is_due() { Next::Again } else { Next::Rest(rest) })
+    }
+
+    /// Any refusal is looked into with a letter, whose answer says more.
+    async fn ping(&mut self, repository: &Repository, link: &Link) -> Result<(), Fault> {
+        let call = Call { from: repository, to: &link.url, method: Method::GET, route: &["ping"] };
+        match self.federation.call(call, |it| it, &[]).await {
+            Ok(_) => self.federation.store.note_heard(self.id).await?,
+            Err(Miss { status: Some(_), .. }) => self.is_check_due = true,
+            Err(silence) => return Err(silence.into()),
+        }
+        self.heard_at = Instant::now();
+        Ok(())
     }
 
     /// Returns whether anything was past the retention.
@@ -185,7 +218,7 @@ impl Sender {
         } else {
             return Ok(tx.roll_back().await.map(|()| false)?);
         }
-        federation.commit(tx).await.map(|()| true)
+        federation.repositories.commit(tx).await.map(|()| true)
     }
 
     /// Retries what is parked or has failed, and has the member asked whether it is still there.
@@ -198,20 +231,21 @@ impl Sender {
         tx.replay_failed(repository.id, None).await?;
         tx.hasten_tasks(millis(self.federation.setup.options.pause_after(i64::MAX))).await?;
         (self.healed_at, self.is_check_due) = (Instant::now(), true);
-        self.federation.commit(tx).await.map(|()| true)
+        self.federation.repositories.commit(tx).await.map(|()| true)
     }
 
     async fn exchange(
         &mut self,
         repository: &Repository,
         link: &Link,
-        Batch { revision, items }: Batch,
+        Batch { revision, items, is_whole }: Batch,
     ) -> Result<(), Fault> {
         let federation = self.federation.clone();
         federation.precedence.take_turn(link, repository.settings.priority).await;
+        let room = if is_whole { protocol::MOST_BODY_BYTES - LETTER_BYTES } else { LETTER_BYTES };
         let mut weight = 0;
         let fits = |item: &crate::replica::Item| {
-            let had_room = weight < LETTER_BYTES;
+            let had_room = weight < room;
             weight += serde_json::to_vec(item).map_or(0, |json| json.len());
             had_room
         };
@@ -225,6 +259,7 @@ impl Sender {
             remembered: link.peer_head,
             sync_back: link.syncs_back.is_due(),
             changes,
+            last_sync: link.last_sync,
         };
         let call =
             Call { from: repository, to: &link.url, method: Method::POST, route: &["changes"] };
@@ -255,7 +290,7 @@ impl Sender {
             }
             tx.delete_link(self.id).await?;
         }
-        self.federation.commit(tx).await
+        self.federation.repositories.commit(tx).await
     }
 
     async fn take(
@@ -272,7 +307,7 @@ impl Sender {
         let Some((mut repository, mut link)) = tx.link(self.id).await? else { return Ok(()) };
         if link.parted_at.is_some() && repository.settings.version == letter.settings.version {
             tx.delete_link(self.id).await?;
-            return federation.commit(tx).await;
+            return federation.repositories.commit(tx).await;
         }
         if reply.is_restored {
             link.peer_head = None;
@@ -284,7 +319,12 @@ impl Sender {
         let is_sound =
             reply.settings.check().is_ok() && reply.settings.member(&repository.url).is_some();
         let has_adopted = is_sound && repository.adopt(&reply.settings);
+        link.last_sync_back = reply.last_sync;
         tx.save_link(repository.id, &link).await?;
+        tx.note_heard(self.id).await?;
+        let mut conflicts = reply.conflicts;
+        conflicts.retain(|it| it.winner.check().and(it.loser.check()).is_ok());
+        tx.save_conflicts(repository.id, conflicts).await?;
         if has_adopted {
             membership::save(&mut tx, &repository, EventType::RepositoryUpdated).await?;
         }
@@ -294,6 +334,7 @@ impl Sender {
 
         let (now, mut applied) = (Instant::now(), Vec::<Text>::new());
         let reasons: HashMap<_, _> = reply.rejected.iter().map(|it| (&it.path, it)).collect();
+        let mut rejected = HashMap::<_, Vec<_>>::new();
         for path in letter.changes.iter().map(|item| &item.path).filter(|_| reply.takes_files) {
             let pause = match reasons.get(path) {
                 Some(Rejection { waits: true, reason, .. }) => {
@@ -302,10 +343,10 @@ impl Sender {
                     }
                     options.retry_pause
                 }
-                Some(Rejection { reason, .. }) => options.pause_after(
-                    tx.reject((self.id, revision), path, reason, options.max_retries.into())
-                        .await?,
-                ),
+                Some(Rejection { reason, .. }) => {
+                    rejected.entry(reason).or_default().push(path);
+                    continue;
+                }
                 None => {
                     applied.push(path.clone());
                     Duration::ZERO
@@ -313,12 +354,19 @@ impl Sender {
             };
             self.pacer.rest(path.clone(), now + pause.max(options.grace_period), now);
         }
+        for (reason, paths) in rejected {
+            let attempts =
+                tx.reject((self.id, revision), &paths, reason, options.max_retries.into()).await?;
+            let until = now + options.pause_after(attempts).max(options.grace_period);
+            paths.into_iter().for_each(|path| self.pacer.rest(path.clone(), until, now));
+        }
         tx.acknowledge(self.id, revision, &applied).await?;
         match has_adopted || is_restored {
-            true => federation.commit(tx).await?,
+            true => federation.repositories.commit(tx).await?,
             false => tx.commit().await?,
         }
         federation.sent_changes.fetch_add(applied.len() as u64, Relaxed);
+        (self.heard_at, self.most_changes) = (now, reply.most_changes);
         // The member must learn the new head, or the next start would meet the same old mark.
         (self.is_introduced, self.is_check_due) = (true, is_restored);
         match link.carries_files && !reply.takes_files && !has_adopted {

@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Fault, Federation, millis};
-use crate::event::Text;
+use crate::event::{Text, Timestamp};
 use crate::record::repositories::binaries::TaskCounts;
 use crate::record::repositories::queue::Depth;
-use crate::replica::link::{Link, SyncProgress};
+use crate::replica::link::{Link, SyncProgress, SyncResult};
 use crate::replica::repository::{Mode, Priority, Repository};
 
 pub(crate) const FULL_SYNC_RUNNING: &str = "FULL_SYNC_RUNNING";
@@ -32,6 +32,9 @@ pub(crate) struct RepositoryStatus {
     pub(crate) mode: Mode,
     pub(crate) files: u64,
     pub(crate) binary_tasks: TaskCounts,
+    /// How many are listed. The latest thousand are kept.
+    #[serde(default)]
+    pub(crate) conflicts: i64,
     /// The others.
     pub(crate) members: Vec<LinkStatus>,
 }
@@ -53,6 +56,23 @@ pub(crate) struct LinkStatus {
     /// While one runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) full_sync: Option<SyncProgress>,
+    /// Whether one runs, or has been asked for and waits for the member.
+    #[serde(default)]
+    pub(crate) full_sync_pending: bool,
+    /// The last that has ended, from this site to the member.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) last_full_sync: Option<SyncResult>,
+    /// The same from the member to this site.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) last_full_sync_back: Option<SyncResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) last_heard_at: Option<Timestamp>,
+    /// Of the changes that are queued, those that the member has rejected so far.
+    #[serde(default)]
+    pub(crate) rejected: i64,
+    /// Why it is not HEALTHY, for a person to read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) reason: Option<String>,
     #[serde(skip)]
     pub(crate) depth: Depth,
 }
@@ -81,8 +101,7 @@ impl Federation {
     ) -> Result<RepositoryStatus, Fault> {
         let (now, mut members) = (self.store.site().await?.now, Vec::new());
         for link in self.chosen_links(repository, None).await? {
-            let depth = self.store.depth(link.id).await?;
-            members.push(self.link_status(repository, link, depth, now));
+            members.push(self.link_status(repository, link, now).await?);
         }
         members.sort_by(|one, other| one.url.cmp(&other.url));
         Ok(RepositoryStatus {
@@ -91,32 +110,53 @@ impl Federation {
             mode: repository.mode(),
             files: if counts_files { self.store.count_items(repository.id).await?.1 } else { 0 },
             binary_tasks: self.store.count_tasks(repository.id).await?,
+            conflicts: self.store.count_conflicts(repository.id).await?,
             members,
         })
     }
 
-    fn link_status(
+    async fn link_status(
         &self,
         repository: &Repository,
         link: Link,
-        depth: Depth,
         now: i64,
-    ) -> LinkStatus {
+    ) -> Result<LinkStatus, Fault> {
+        let depth = self.store.depth(link.id).await?;
+        let refused = depth.parked + depth.rejected;
+        let rejection = if refused > 0 { self.store.a_rejection(link.id).await? } else { None };
         let enabled = repository.settings.are_enabled(&repository.url, &link.url);
         let error =
             link.error.or_else(|| (!self.is_on()).then(|| "federation.secret is not set".into()));
-        let is_syncing = link.syncs.is_due() || link.syncs_back.is_due() || depth.syncs > 0;
+        let is_syncing = link.syncs.is_due()
+            || link.syncs_back.is_due()
+            || depth.syncs > 0
+            || link.sync_started_at.is_some();
         let lag_ms = depth.oldest.map_or(0, |oldest| (now - oldest).max(0));
-        let status = match () {
-            () if !enabled => "DISABLED",
-            () if link.lapses.is_due() && (!is_syncing || error.is_some()) => "PENDING_FS",
-            () if error.is_some() => "NOT_AVAILABLE",
-            () if is_syncing => FULL_SYNC_RUNNING,
-            () if depth.parked > 0 => "ERROR",
-            () if lag_ms > millis(self.setup.options.retention) / 2 => "DELAYED",
-            () => "HEALTHY",
+        let (status, reason) = match (&error, rejection) {
+            _ if !enabled => ("DISABLED", "This member or that one is disabled.".into()),
+            _ if link.lapses.is_due() && (!is_syncing || error.is_some()) => {
+                let obstacle = error.iter().map(|why| format!(" It waits for the member: {why}"));
+                (
+                    "PENDING_FS",
+                    "Changes were missed, so a Full Sync is needed.".to_owned()
+                        + &obstacle.collect::<String>(),
+                )
+            }
+            (Some(why), _) => {
+                ("NOT_AVAILABLE", format!("Nothing can be sent to the member: {why}"))
+            }
+            _ if is_syncing => (FULL_SYNC_RUNNING, "A Full Sync is running.".into()),
+            (_, Some((path, why))) => {
+                let others =
+                    if refused > 1 { format!(" and {} more", refused - 1) } else { String::new() };
+                ("ERROR", format!("The member rejects {path:?}{others}: {why}"))
+            }
+            _ if lag_ms > millis(self.setup.options.retention) / 2 => {
+                ("DELAYED", "A change has waited for half of federation.retention.".into())
+            }
+            _ => ("HEALTHY", String::new()),
         };
-        LinkStatus {
+        Ok(LinkStatus {
             mode: repository
                 .settings
                 .member(&link.url)
@@ -130,7 +170,13 @@ impl Federation {
             parked: depth.parked,
             error,
             full_sync: link.progress.filter(|_| is_syncing),
+            full_sync_pending: is_syncing,
+            last_full_sync: link.last_sync,
+            last_full_sync_back: link.last_sync_back,
+            last_heard_at: self.store.heard_at(link.id).await?.map(Timestamp::from_millis),
+            rejected: depth.rejected,
+            reason: Some(reason).filter(|it| !it.is_empty()),
             depth,
-        }
+        })
     }
 }

@@ -241,18 +241,19 @@ impl Core {
         &self,
         run: Option<&str>,
         tags: &TagFilter,
+        with_files: bool,
         grant: &Grant,
-    ) -> Result<usize, StoreError> {
+    ) -> Result<crate::record::Erased, StoreError> {
         // What has been heard would otherwise be written afterwards, and bring the runs back.
         self.write_what_is_heard().await;
         let erased = match run {
-            Some(run) => self.store.erase_run(run, grant).await?,
-            None => self.store.erase_tagged(tags, grant).await?,
+            Some(run) => self.store.erase_run(run, with_files, grant).await?,
+            None => self.store.erase_tagged(tags, with_files, grant).await?,
         };
         if let Some(cursor) = erased.cursor {
             self.follow_up_to(cursor.position, FLUSH_DEADLINE / 5).await;
         }
-        Ok(erased.runs)
+        Ok(erased)
     }
 
     /// Goes unready and closes the subscribers. Publishers are still served.

@@ -16,11 +16,11 @@ use crate::event::read::ReadLimits;
 use crate::event::{Declaration, Junction, Manifest, Text};
 use crate::record::failures::groups::{FailureQuery, Group};
 use crate::record::logs::{FoundLine, StoredLine};
+use crate::record::repositories::attachments::Attached;
 use crate::record::run_details::Attempt;
 use crate::record::runs::{PageKey, RunRow, StoredRun};
 use crate::record::statistics::Statistics;
 use crate::record::{Listing, Store, StoreError};
-use crate::replica::File;
 
 const MOST_BUCKETS: i64 = 1000;
 
@@ -36,13 +36,6 @@ pub(crate) enum QueryError {
 }
 
 type Answer<T> = Result<T, QueryError>;
-
-/// A file that a run has attached.
-pub(crate) struct Attached {
-    pub(crate) repo: Text,
-    pub(crate) path: Text,
-    pub(crate) file: File,
-}
 
 pub(crate) struct FailureGroups {
     pub(crate) times: Range<i64>,
@@ -79,9 +72,8 @@ impl Queries<'_> {
     }
 
     /// In any repository. Those of whoever had the run's id before are left out.
-    pub(crate) async fn files(self, run: &RunRow) -> Answer<Vec<Attached>> {
-        let files = self.store.attachments(&run.external_id, run.files_since(self.grant)).await?;
-        Ok(files.into_iter().map(|(repo, path, file)| Attached { repo, path, file }).collect())
+    pub(crate) async fn files(self, run: &RunRow, path: Option<&str>) -> Answer<Vec<Attached>> {
+        Ok(self.store.attachments(&run.external_id, run.files_since(self.grant), path).await?)
     }
 
     pub(crate) async fn junctions(

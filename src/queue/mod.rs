@@ -8,6 +8,8 @@
 //! - Survivors keep their order, and every operation is O(1) for each item that it touches.
 
 #[cfg(feature = "record")]
+#[cfg(feature = "hub")]
+pub(crate) mod batcher;
 mod recent;
 mod retry;
 mod shared;

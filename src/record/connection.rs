@@ -235,6 +235,18 @@ impl Connection {
         self.run(Work::Begin, &mut |_| Ok(true)).await
     }
 
+    /// All that is read until [`Self::end`] is as of one moment.
+    #[cfg(feature = "hub")]
+    pub(super) async fn begin_snapshot(&mut self) -> Result<(), StoreError> {
+        self.is_in_transaction = true;
+        let begin = if self.is_postgres() {
+            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        } else {
+            "BEGIN"
+        };
+        self.script(begin).await
+    }
+
     /// Sends the rows of a query on SQLite, as fast as they are taken and with no deadline.
     #[cfg(feature = "hub")]
     pub(super) async fn stream(

@@ -22,23 +22,31 @@ const RUNS_AT_ONCE: usize = 512;
 #[derive(Default)]
 pub(crate) struct Erased {
     pub(crate) runs: usize,
+    pub(crate) files: usize,
     pub(crate) cursor: Option<Cursor>,
 }
 
 impl Store {
-    pub(crate) async fn erase_run(&self, run: &str, grant: &Grant) -> Result<Erased, StoreError> {
+    pub(crate) async fn erase_run(
+        &self,
+        run: &str,
+        with_files: bool,
+        grant: &Grant,
+    ) -> Result<Erased, StoreError> {
         let mut eraser = Eraser::begin(self, self.make_room_to_delete().await?).await?;
         let select = sql!(RunRow::SELECT).with("FROM runs r WHERE r.external_id = ?", [run.into()]);
         let mut rows = eraser.0.tx.connection.all(select, RunRow::read).await?;
         rows.retain(|row| may_erase(grant, row));
+        let files = if with_files { eraser.delete_files(&rows).await? } else { 0 };
         eraser.erase(&rows, &[]).await?;
-        Ok(Erased { runs: rows.len(), cursor: eraser.commit(!rows.is_empty()).await? })
+        Ok(Erased { runs: rows.len(), files, cursor: eraser.commit(!rows.is_empty()).await? })
     }
 
     /// Erases the runs with these tags, and what they have left in runs that took over their ids.
     pub(crate) async fn erase_tagged(
         &self,
         tags: &TagFilter,
+        with_files: bool,
         grant: &Grant,
     ) -> Result<Erased, StoreError> {
         let mut erased = Erased::default();
@@ -60,10 +68,19 @@ impl Store {
                 let (mut own, others): (Vec<_>, Vec<_>) =
                     rows.partition(|row| tags.matches(row.course().tags.as_ref()));
                 own.retain(|row| may_erase(grant, row));
+                if with_files {
+                    erased.files += eraser.delete_files(&own).await?;
+                }
                 eraser.erase(&own, &tags.leading_labels()).await?;
                 let mut has_changed = !own.is_empty();
                 for row in others.iter().filter(|row| !row.body.owners.former.is_empty()) {
-                    has_changed |= eraser.erase_former_owner(row, tags, grant).await?;
+                    for times in eraser.erase_former_owner(row, tags, grant).await? {
+                        has_changed = true;
+                        if with_files {
+                            let run = vec![(&row.external_id).into()];
+                            erased.files += eraser.0.tx.delete_attached(run, times).await?;
+                        }
+                    }
                 }
                 erased.runs += own.len();
                 erased.cursor = eraser.commit(has_changed).await?.or(erased.cursor);
@@ -90,6 +107,11 @@ impl Eraser {
             tx.connection.script("PRAGMA secure_delete = ON").await?;
         }
         Ok(Self(Ledger::new(tx)))
+    }
+
+    async fn delete_files(&mut self, rows: &[RunRow]) -> Result<usize, StoreError> {
+        let runs = rows.iter().map(|row| (&row.external_id).into()).collect();
+        self.0.tx.delete_attached(runs, i64::MIN..i64::MAX).await
     }
 
     /// Alerts go too, if they name one of the runs or have one of `labels`.
@@ -121,13 +143,13 @@ impl Eraser {
         delete_runs(&mut self.0, rows).await
     }
 
-    /// Returns whether the run held anything with these tags.
+    /// Returns the spans of time in which the run's id had these tags, if it held anything of them.
     async fn erase_former_owner(
         &mut self,
         row: &RunRow,
         tags: &TagFilter,
         grant: &Grant,
-    ) -> Result<bool, StoreError> {
+    ) -> Result<Vec<std::ops::Range<i64>>, StoreError> {
         let pointers = self
             .0
             .tx
@@ -145,6 +167,8 @@ impl Eraser {
         };
         self.blank(pointers.iter().map(|pointer| pointer.place.block()).collect(), is_theirs)
             .await?;
+        // An empty span stands for events that no listed owner accounts for.
+        let mut spans = Vec::from_iter(has_found.then_some(0..0));
         let mut from = Handover { attempt: Attempt::default(), log_id: 0, at: 0 };
         for FormerOwner { train, tags: own, until } in
             row.body.owners.former.iter().filter(|_| has_found)
@@ -169,8 +193,9 @@ impl Eraser {
                 .await?;
             self.0.tx.connection.delete_streams_where(theirs).await?;
             self.0.uncount_attempts(row, from.attempt..until.attempt);
+            spans.push(from.at..until.at);
         }
-        Ok(has_found)
+        Ok(spans)
     }
 
     async fn blank(

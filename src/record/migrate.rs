@@ -30,7 +30,7 @@ macro_rules! migration {
 const MIGRATIONS: [Migration; SCHEMA_VERSION as usize] = [
     migration!("0001_record"; oldest_user: 1),
     migration!("0002_repositories"; oldest_user: 1),
-    migration!("0003_blocks", "0003_alerts", "0003_streams", "0003_operators"; oldest_user: 3),
+    migration!("0003_blocks", "0003_alerts", "0003_streams", "0003_operators", "0003_files"; oldest_user: 3),
 ];
 
 const EMBEDDED: &str = "record.sqlite";

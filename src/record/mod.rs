@@ -62,6 +62,9 @@ mod transaction;
 mod write;
 mod writer;
 
+#[cfg(feature = "hub")]
+pub(crate) use erasure::Erased;
+
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;

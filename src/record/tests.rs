@@ -142,7 +142,9 @@ async fn indexes_and_roll_ups_hold_through_erasure_and_retention_leaves_nothing_
             store.bounds().await.unwrap().horizon,
             Filter { tags: of_tenant("a"), ..Filter::default() },
         );
-        assert!(store.erase_tagged(&erased.tags, &Grant::everything()).await.unwrap().runs > 0);
+        assert!(
+            store.erase_tagged(&erased.tags, false, &Grant::everything()).await.unwrap().runs > 0
+        );
         assert_eq!(replayed(&store, start, &erased, None).await, []);
         assert_indexes_find_everything(&store).await;
         assert_roll_ups_match_the_runs(&store).await;

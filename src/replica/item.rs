@@ -80,6 +80,9 @@ pub(crate) struct Item {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) properties: Properties,
     pub(crate) properties_version: Version,
+    /// The folder that this version was published with. Such items travel together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) published: Option<Text>,
 }
 
 /// As much of an item as a Full Sync compares.
@@ -117,6 +120,10 @@ impl Item {
         self.content != Content::Deleted
     }
 
+    pub(crate) fn size(&self) -> u64 {
+        self.content.file().map_or(0, |file| file.size)
+    }
+
     pub(crate) fn summary(&self) -> Summary {
         use sha2::Digest;
         let digest =
@@ -144,6 +151,9 @@ impl Item {
     pub(crate) fn check(&self) -> Result<(), String> {
         super::path::check(&self.path)?;
         check_properties(&self.properties)?;
+        if self.published.as_ref().is_some_and(|it| super::path::within(&self.path, it).is_none()) {
+            return Err("it is not in the folder that it was published with".into());
+        }
         let is_hex = |text: &str, length| {
             text.len() == length && text.bytes().all(|c| matches!(c, b'0'..=b'9' | b'a'..=b'f'))
         };

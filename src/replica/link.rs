@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Version;
-use crate::event::Text;
+use crate::event::{Text, Timestamp};
 
 /// A place in a member's log: a position, and the stamp of its commit.
 pub(crate) type Mark = (i64, i64);
@@ -28,6 +28,19 @@ pub(crate) struct SyncProgress {
     pub(crate) differing: u64,
 }
 
+/// How a Full Sync ended, in one direction.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct SyncResult {
+    pub(crate) started_at: Timestamp,
+    pub(crate) ended_at: Timestamp,
+    pub(crate) compared: u64,
+    /// The paths that it sent.
+    pub(crate) differing: u64,
+    /// The changes that the other side had rejected for good when it ended.
+    pub(crate) parked: u64,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Link {
@@ -47,6 +60,11 @@ pub(crate) struct Link {
     /// Times that changes were missed.
     pub(crate) lapses: Debt,
     pub(crate) progress: Option<SyncProgress>,
+    /// From a Full Sync's first page until all that it queued has been sent.
+    pub(crate) sync_started_at: Option<i64>,
+    pub(crate) last_sync: Option<SyncResult>,
+    /// The member's own, towards this one.
+    pub(crate) last_sync_back: Option<SyncResult>,
     pub(crate) error: Option<String>,
 }
 
@@ -54,6 +72,13 @@ impl Link {
     pub(crate) fn ask_for_sync_both_ways(&mut self) {
         self.syncs.asked += 1;
         self.syncs_back.asked += 1;
+    }
+
+    pub(crate) fn end_sync(&mut self, now: i64, parked: u64) {
+        let SyncProgress { compared, differing, .. } = self.progress.unwrap_or_default();
+        let [started_at, ended_at] =
+            [self.sync_started_at.take().unwrap_or(now), now].map(Timestamp::from_millis);
+        self.last_sync = Some(SyncResult { started_at, ended_at, compared, differing, parked });
     }
 
     pub(crate) fn lapse(&mut self, mends_itself: bool) {

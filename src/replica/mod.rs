@@ -66,6 +66,8 @@ pub(crate) struct Conflict {
 pub(crate) struct Author {
     pub(crate) member: Text,
     pub(crate) signature: Signature,
+    /// The folder that is being published as one change.
+    pub(crate) publishes: Option<Text>,
 }
 
 impl Audience {
@@ -168,8 +170,22 @@ impl Replica {
             created: if before.is_live() { &before.created } else { &author.signature }.clone(),
             modified: author.signature.clone(),
             properties,
+            published: author.publishes.clone(),
         };
         self.put(before, Slot { item, is_shared }, audience);
+    }
+
+    /// The tombstone keeps the file's version, so it loses to a deploy that has not come here yet.
+    pub(crate) fn expire(&mut self, path: &Text) {
+        let Slot { item: before, is_shared } = self.slot(path);
+        let item = Item { content: Content::Deleted, ..before.clone() };
+        self.put(before, Slot { item, is_shared }, Audience::Everyone);
+    }
+
+    /// How many bytes the changes add to the repository's files.
+    pub(crate) fn growth(&self) -> i64 {
+        let growth = |it: &Change| it.after.size().cast_signed() - it.before.size().cast_signed();
+        self.changes.iter().map(growth).sum()
     }
 
     /// The content keeps its version, so this can bring back neither old bytes nor a deleted file.

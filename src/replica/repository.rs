@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Version, path};
+use super::{Author, Signature, Version, path};
 use crate::event::Text;
 
 const MOST_MEMBERS: usize = 32;
@@ -39,6 +39,7 @@ pub(crate) struct Member {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Settings {
     pub(crate) version: Version,
     /// Random. `None` for a local repository.
@@ -46,6 +47,10 @@ pub(crate) struct Settings {
     pub(crate) description: String,
     pub(crate) priority: Priority,
     pub(crate) members: Vec<Member>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) quota_bytes: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) expire_after_seconds: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -115,6 +120,14 @@ impl Repository {
 
     pub(crate) fn mode(&self) -> Mode {
         self.settings.member(&self.url).map(|own| own.mode).unwrap_or_default()
+    }
+
+    pub(crate) fn author(&self, at: i64, by: Option<&Text>) -> Author {
+        Author {
+            member: self.url.clone(),
+            signature: Signature { at, by: by.cloned() },
+            publishes: None,
+        }
     }
 
     pub(crate) fn others(&self) -> impl Iterator<Item = &Member> {

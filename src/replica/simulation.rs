@@ -127,8 +127,10 @@ impl World {
         }
         let signature =
             Signature { at: 1_000_000 + self.elapsed.as_millis() as i64 + site.skew_ms, by: None };
-        let (author, unique) =
-            (Author { member: site.url.clone(), signature }, format!("{:x}", self.rng.u64(..)));
+        let (author, unique) = (
+            Author { member: site.url.clone(), signature, publishes: None },
+            format!("{:x}", self.rng.u64(..)),
+        );
         let file = Content::File(File {
             checksums: Checksums { sha256: unique.clone(), ..Checksums::default() },
             size: 1,

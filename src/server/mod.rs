@@ -39,6 +39,7 @@ use crate::event::grant::Grant;
 use crate::federation::Federation;
 use crate::hub::Core;
 use crate::query::Queries;
+use crate::repository::Repositories;
 use crate::streams::Streams;
 
 /// What a page of another origin may read of an answer.
@@ -81,6 +82,7 @@ impl Options {
 
 pub(crate) struct App {
     pub(crate) core: Arc<Core>,
+    pub(crate) repositories: Arc<Repositories>,
     pub(crate) federation: Arc<Federation>,
     pub(crate) access: Access,
     pub(crate) streams: Arc<Streams>,
@@ -91,6 +93,8 @@ pub(crate) struct App {
     bodies: body::Budget,
     signalr: signalr::fallback::Sessions,
     descriptors: Arc<tokio::sync::Semaphore>,
+    /// Each archive that is being read or written takes a thread.
+    archives: Arc<tokio::sync::Semaphore>,
 }
 
 type Shared = axum::extract::State<Arc<App>>;
@@ -117,11 +121,13 @@ impl App {
             streams,
             train_metrics,
             core,
+            repositories: federation.repositories.clone(),
             federation,
             access,
             graphql: graphql::Endpoint::new(options.graphql),
             bodies,
             signalr: Default::default(),
+            archives: Arc::new(tokio::sync::Semaphore::new(32)),
             descriptors: listener::spare_descriptors(),
             options,
         })

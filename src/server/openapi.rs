@@ -51,6 +51,10 @@ pub(super) const TAG: Parameter = Parameter(
 );
 pub(super) const CHILDREN: Parameter =
     Parameter("children", bool::json_schema, "Also asks all of the run's open descendants");
+pub(super) const FILES: Parameter =
+    Parameter("files", bool::json_schema, "Also deletes the files that the runs have attached");
+pub(super) const REPO_OF_FILE: Parameter =
+    Parameter("repo", String::json_schema, "The repository, if the run has that path in several");
 const OUTPUT: Parameter = Parameter("output", bool::json_schema, "`false` leaves outputs out");
 pub(super) const ID: Parameter = Parameter(
     "id",

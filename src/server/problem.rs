@@ -97,7 +97,14 @@ impl IntoResponse for Problem {
 
 pub(super) async fn in_the_route_s_format(request: Request, next: Next) -> Response {
     let is_artifactory = request.uri().path().starts_with("/artifactory/");
+    // Every browser sends this header, and would meet a Basic challenge with a dialog of its own.
+    let is_browser = request.headers().contains_key(axum::http::header::ACCEPT_LANGUAGE);
     let mut response = next.run(request).await;
+    if is_artifactory && !is_browser && response.status() == StatusCode::UNAUTHORIZED {
+        let headers = response.headers_mut();
+        headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static(r#"Basic realm="Trackside""#));
+        headers.append(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
     if is_artifactory
         && let Some(Problem { status, detail, .. }) = response.extensions_mut().remove()
     {

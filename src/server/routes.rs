@@ -137,11 +137,11 @@ fn record() -> Vec<Route> {
         route("POST /v1/runs/{externalId}/cancel", CANCEL, runs::cancel, "Asks the worker to stop; 409 if the run has ended")
             .query(&[CHILDREN]).status(202),
         route("GET /v1/runs/{externalId}/files/{*path}", SUBSCRIBE, runs::file, "A file that the run has attached, by its path in its repository")
-            .gives_as(Content::text("*/*")),
+            .query(&[openapi::REPO_OF_FILE]).gives_as(Content::text("*/*")),
         route("DELETE /v1/runs/{externalId}", ADMIN, runs::erase_one, "Erases a run, with its events and log lines")
-            .gives::<runs::Erased>(),
+            .query(&[openapi::FILES]).gives::<runs::Erased>(),
         route("DELETE /v1/runs", ADMIN, runs::erase_tagged, "Erases the runs with the tags that are given")
-            .query(&[TAG]).gives::<runs::Erased>(),
+            .query(&[TAG, openapi::FILES]).gives::<runs::Erased>(),
         route("GET /v1/failures", OPERATE, troubles::failures, "Failed attempts, in groups by train, step and error")
             .query(openapi::SPAN).query(&[openapi::TRAIN, TAG, limit::<200>()]).gives::<troubles::Failures>(),
         route("GET /v1/logs", OPERATE, troubles::logs, "Log lines across runs, newest first")

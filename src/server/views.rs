@@ -9,6 +9,7 @@ use crate::event::grant::Scope;
 use crate::event::write::View;
 use crate::event::{Event, Json, Text, Timestamp};
 use crate::query::{Queries, QueryError};
+use crate::record::repositories::attachments::Attached;
 use crate::record::run_details::Attempt as StoredAttempt;
 use crate::record::runs::{RunRow, StoredRun};
 use crate::record::statistics::{Tally, TrainStatistics};
@@ -156,17 +157,24 @@ pub(super) struct Attachment {
     path: Text,
     size: Long,
     sha256: String,
+    /// True if the path has had other bytes since. The size and checksum are still the run's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replaced: Option<bool>,
 }
 
 impl Attachment {
     pub(super) async fn all(queries: Queries<'_>, run: &RunRow) -> Result<Vec<Self>, QueryError> {
-        let files =
-            queries.files(run).await?.into_iter().filter(|it| queries.grant.covers_repo(&it.repo));
-        let show = |crate::query::Attached { repo, path, file }| Self {
+        let files = queries
+            .files(run, None)
+            .await?
+            .into_iter()
+            .filter(|it| queries.grant.covers_repo(&it.repo));
+        let show = |Attached { repo, path, file, is_replaced }| Self {
             repo,
             path,
             size: Long(file.size.cast_signed()),
             sha256: file.checksums.sha256,
+            replaced: is_replaced.then_some(true),
         };
         Ok(files.map(show).collect())
     }

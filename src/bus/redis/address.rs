@@ -4,7 +4,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use redis::io::tcp::TcpSettings;
 use redis::sentinel::{Sentinel, SentinelNodeConnectionInfo};
-use redis::{Client, ConnectionInfo, IntoConnectionInfo, ProtocolVersion, RedisResult, TlsMode};
+use redis::{
+    Client, ConnectionAddr, ConnectionInfo, IntoConnectionInfo, ProtocolVersion, RedisResult,
+    TlsMode,
+};
 
 pub(super) enum Address {
     Single(ConnectionInfo),
@@ -35,6 +38,7 @@ impl Rotation {
     }
 }
 
+const SENTINEL_POLL: std::time::Duration = std::time::Duration::from_secs(1);
 const FORMS: &str = "write redis://HOST:PORT, redis+sentinel://HOST:PORT,HOST:PORT/MASTER or \
                      redis+cluster://HOST:PORT,HOST:PORT, and percent-encode a password";
 
@@ -79,6 +83,41 @@ impl Address {
         let sentinels = servers.into_iter().map(|server| server.set_redis_settings(login.clone()));
         let sentinels = Rotation::new(sentinels.collect());
         Ok(Self::Sentinel { sentinels, master: master.into(), node: Box::new(node) })
+    }
+
+    /// Ends when a sentinel names another primary than this one. A failover across a partition
+    /// leaves the old one its role and its clients, so only the sentinels can tell.
+    pub(super) async fn moved_from(&self, server: &ConnectionAddr) {
+        let Self::Sentinel { sentinels, master, .. } = self else {
+            return std::future::pending().await;
+        };
+        let (ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. }) = server
+        else {
+            return std::future::pending().await;
+        };
+        let mut connection = None;
+        loop {
+            tokio::time::sleep(SENTINEL_POLL).await;
+            let ask = async {
+                let mut sentinel = match connection.take() {
+                    Some(sentinel) => sentinel,
+                    None => {
+                        Client::open(sentinels.next())?.get_multiplexed_async_connection().await?
+                    }
+                };
+                let mut command = redis::cmd("SENTINEL");
+                let named = command
+                    .arg("GET-MASTER-ADDR-BY-NAME")
+                    .arg(master)
+                    .query_async(&mut sentinel)
+                    .await?;
+                connection = Some(sentinel);
+                RedisResult::<Option<(String, u16)>>::Ok(named)
+            };
+            if ask.await.ok().flatten().is_some_and(|named| (&named.0, &named.1) != (host, port)) {
+                return;
+            }
+        }
     }
 
     pub(super) async fn resolve(&self) -> RedisResult<Client> {

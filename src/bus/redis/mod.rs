@@ -8,7 +8,7 @@ mod address;
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -16,6 +16,7 @@ use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, PushInfo, PushKind, Value};
 use tokio::sync::Notify;
 use tokio::task::unconstrained;
+use tokio_util::task::AbortOnDropHandle;
 
 use self::address::Address;
 use super::{
@@ -29,7 +30,7 @@ use crate::event::{InstanceId, Message};
 const PART: usize = 128;
 
 pub(super) struct Redis {
-    address: Address,
+    address: Arc<Address>,
     channel: String,
     patience: Duration,
 }
@@ -39,7 +40,11 @@ struct Connection {
     events: String,
     control: String,
     patience: Duration,
-    must_be_master: bool,
+    /// Ends when Sentinel names another primary.
+    failover: AbortOnDropHandle<()>,
+    /// A replica takes PUBLISH, and tells only its own subscribers, unless it is in a cluster.
+    must_be_primary: bool,
+    checked_at: Instant,
     /// In a cluster, PUBLISH counts the subscribers of one node only.
     counts_listeners: bool,
 }
@@ -49,24 +54,44 @@ impl Redis {
         let address = Address::parse(url).map_err(|why| SetupError::setting("bus.redis", why))?;
         #[cfg(feature = "tls")]
         super::tls::prepare_for(url);
-        Ok(Self { address, channel: bus.channel.clone(), patience: bus.patience() })
+        Ok(Self {
+            address: Arc::new(address),
+            channel: bus.channel.clone(),
+            patience: bus.patience(),
+        })
     }
 
     async fn open(&self, config: AsyncConnectionConfig) -> Result<Connection, LinkError> {
         let config = config.set_connection_timeout(None).set_response_timeout(None);
         let connect = async {
             let client = self.address.resolve().await?;
-            client.get_multiplexed_async_connection_with_config(&config).await
+            let server = client.get_connection_info().addr().clone();
+            client
+                .get_multiplexed_async_connection_with_config(&config)
+                .await
+                .map(|it| (it, server))
         };
         let patience = self.patience.min(Duration::from_secs(3));
-        Ok(Connection {
-            inner: within(patience, async { connect.await.map_err(LinkError::from) }).await?,
+        let (inner, server) =
+            within(patience, async { connect.await.map_err(LinkError::from) }).await?;
+        let (address, is_cluster) =
+            (self.address.clone(), matches!(*self.address, Address::Cluster { .. }));
+        let mut connection = Connection {
+            inner,
             events: Topic::Events.channel(&self.channel),
             control: Topic::Control.channel(&self.channel),
             patience: self.patience,
-            must_be_master: matches!(self.address, Address::Sentinel { .. }),
-            counts_listeners: !matches!(self.address, Address::Cluster { .. }),
-        })
+            failover: AbortOnDropHandle::new(tokio::spawn(async move {
+                address.moved_from(&server).await
+            })),
+            must_be_primary: false,
+            checked_at: Instant::now(),
+            counts_listeners: !is_cluster,
+        };
+        // One that was a replica from the start was chosen so, and is not left for it.
+        let is_sentinel = matches!(*self.address, Address::Sentinel { .. });
+        connection.must_be_primary = is_sentinel || !is_cluster && connection.is_primary().await?;
+        Ok(connection)
     }
 }
 
@@ -94,17 +119,23 @@ impl Connection {
         pipeline
     }
 
-    /// A master that has been demoted still takes PUBLISH, and tells only its own subscribers.
-    async fn check(&self) -> Result<(), LinkError> {
-        let question = if self.must_be_master { "ROLE" } else { "PING" };
-        let answer = self.ask(redis::pipe().cmd(question)).await?;
-        let role = answer.first().and_then(Value::as_sequence).and_then(<[_]>::first);
-        match role {
-            Some(Value::BulkString(role)) if self.must_be_master && role != b"master" => {
-                Err(LinkError("the server is no longer the master".into()))
-            }
-            _ => Ok(()),
+    /// Unlike PING, HELLO is answered while Redis cannot save. Unlike ROLE, no ACL forbids it.
+    async fn is_primary(&self) -> Result<bool, LinkError> {
+        let answer = self.ask(redis::pipe().cmd("HELLO").arg(3)).await?;
+        let is = |value: &Value, text: &str| matches!(value, Value::BulkString(it) if it == text.as_bytes());
+        let mut facts = answer.iter().filter_map(Value::as_map_iter).flatten();
+        Ok(!facts.any(|(name, value)| is(name, "role") && !is(value, "master")))
+    }
+
+    async fn check(&mut self) -> Result<(), LinkError> {
+        if self.failover.is_finished() {
+            return Err(LinkError("Sentinel names another primary".into()));
         }
+        if !self.is_primary().await? && self.must_be_primary {
+            return Err(LinkError("the server is no longer the primary".into()));
+        }
+        self.checked_at = Instant::now();
+        Ok(())
     }
 }
 
@@ -124,6 +155,9 @@ impl Publisher for Connection {
     async fn publish(&mut self, batch: &[Message], from: &InstanceId) -> Result<Sent, LinkError> {
         if batch.is_empty() {
             return self.check().await.map(|()| Sent::default());
+        }
+        if self.checked_at.elapsed() > PULSE {
+            self.check().await?;
         }
         // Redis works on one part while the next is encoded. A part joins the connection's queue
         // when it is first polled, so they keep their order, and the yield lets it be written.

@@ -10,8 +10,9 @@ use super::flags::HubFlags;
 use super::serve;
 use super::terminal::print;
 use crate::config::Settings;
+use crate::federation::Federation;
 use crate::federation::membership::{Edit, MemberEdit};
-use crate::federation::{Fault, Federation};
+use crate::repository::Fault;
 use crate::setting::Secret;
 use crate::{Worker, WorkerBuilder};
 
@@ -51,8 +52,11 @@ pub(super) async fn demo(flags: Flags) -> anyhow::Result<()> {
     let worker =
         trains::manifests().into_iter().fold(Worker::builder().hub(&hub), WorkerBuilder::manifest);
     let worker = worker.executor("demo").build()?;
-    let samples =
-        trains::Samples { worker, folder: flags.folder, federation: hub.federation().clone() };
+    let samples = trains::Samples {
+        worker,
+        folder: flags.folder,
+        repositories: hub.federation().repositories.clone(),
+    };
     let stopped = CancellationToken::new();
     let until_stopped = async {
         tokio::select! { () = stop => {}, () = samples.run_for_ever() => {} }
@@ -78,7 +82,7 @@ async fn share_repository(federation: &Federation, second_site: &str) -> Result<
         mode: None,
         enabled: None,
     };
-    match federation.repository(REPOSITORY).await {
+    match federation.repositories.find(REPOSITORY).await {
         Err(Fault::NotFound(_)) => {
             federation.create_repository(REPOSITORY, edit(vec![member])).await.map(drop)
         }

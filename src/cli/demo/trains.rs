@@ -10,8 +10,8 @@ use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
 
 use crate::event::ATTACHED_TO;
-use crate::federation::files::Target;
-use crate::federation::{Fault, Federation};
+use crate::repository::files::Target;
+use crate::repository::{Fault, Repositories};
 use crate::{Failure, LogLevel, Manifest, Retry, Run, Worker};
 
 const MOST_FILES: usize = 40;
@@ -39,7 +39,7 @@ pub(super) fn manifests() -> [Manifest; 4] {
 pub(super) struct Samples {
     pub(super) worker: Worker,
     pub(super) folder: PathBuf,
-    pub(super) federation: Arc<Federation>,
+    pub(super) repositories: Arc<Repositories>,
 }
 
 impl Samples {
@@ -104,14 +104,19 @@ impl Samples {
 
     /// Straight to the hub, which may want a token from anyone who comes over HTTP.
     async fn attach(&self, run: &Run, content: &[u8]) -> Result<(), Fault> {
-        let staged = self.federation.blobs.begin_upload().add(content).await?.finish().await?;
+        let staged = self.repositories.blobs.begin_upload().add(content).await?.finish().await?;
         let path =
             format!("{}/{}.sha256", run.id().split('-').next().unwrap_or_default(), run.id())
                 .into();
         let properties = [(ATTACHED_TO.into(), vec![run.id().into()])].into();
-        let target =
-            Target { key: super::REPOSITORY.into(), path, properties, by: Some("demo".into()) };
-        self.federation.deploy(target, staged).await.map(drop)
+        let target = Target {
+            key: super::REPOSITORY.into(),
+            path,
+            properties,
+            by: Some("demo".into()),
+            ..Target::default()
+        };
+        self.repositories.deploy(target, staged).await.map(drop)
     }
 
     async fn compress_folder(&self, run: Run) -> Result<Value, Failure> {

@@ -30,13 +30,20 @@ pub(crate) struct TaskCounts {
     pub(crate) failing: i64,
 }
 
+pub(crate) struct Task {
+    pub(crate) claim: Claim,
+    pub(crate) size: u64,
+    /// Those that it has spent.
+    pub(crate) attempts: i64,
+}
+
 pub(crate) struct FailedTask {
     pub(crate) item: Item,
     pub(crate) attempts: i64,
     pub(crate) reason: Option<String>,
 }
 
-pub(super) fn digest_in(object: &str) -> &str {
+pub(crate) fn digest_in(object: &str) -> &str {
     object.split('.').next().unwrap_or_default()
 }
 
@@ -54,6 +61,20 @@ impl Store {
             WHERE c.sha256 = ? AND c.repo = ? AND c.is_held = 1";
         let read = |row: &Row| Ok((row.get(0)?, row.int(1)?.unsigned_abs()));
         self.read().await?.first(sql!(select, &*claim.sha256, claim.repo), read).await
+    }
+
+    /// The objects of those digests whose bytes the repository holds, and are no more than `most`.
+    pub(crate) async fn held_objects(
+        &self,
+        repo: i64,
+        digests: &[String],
+        most: u64,
+    ) -> Result<Vec<String>, StoreError> {
+        let select = "SELECT b.object FROM binaries c JOIN blobs b ON b.sha256 = c.sha256
+            WHERE c.repo + 0 = ? AND c.is_held + 0 = 1 AND c.size <= ? AND c.sha256";
+        let digests = digests.iter().map(|digest| digest.as_str().into()).collect();
+        let select = sql!(select, repo, most.cast_signed());
+        self.read().await?.all_among(select, digests, sql!(""), |row| row.get(0)).await
     }
 
     /// The object that is in use for the same bytes as this one.
@@ -79,15 +100,15 @@ impl Store {
         self.read().await?.first(select, body).await
     }
 
-    /// The tasks that are due, of a size within the range, each with the attempts that it has spent.
+    /// The tasks that are due, of a size within the range.
     pub(crate) async fn due_tasks(
         &self,
         sizes: std::ops::Range<i64>,
         limit: usize,
-    ) -> Result<Vec<(Claim, i64)>, StoreError> {
+    ) -> Result<Vec<Task>, StoreError> {
         let mut connection = self.read().await?;
         let select = sql!(
-            "SELECT repo, sha256, attempts FROM binaries WHERE size >= ? AND size < ?",
+            "SELECT repo, sha256, attempts, size FROM binaries WHERE size >= ? AND size < ?",
             sizes.start,
             sizes.end
         );
@@ -96,7 +117,10 @@ impl Store {
             .then(connection.now())
             .with(") ORDER BY due_at LIMIT ?", [limit.into()]);
         connection
-            .all(select, |row| Ok((Claim { repo: row.int(0)?, sha256: row.get(1)? }, row.int(2)?)))
+            .all(select, |row| {
+                let claim = Claim { repo: row.int(0)?, sha256: row.get(1)? };
+                Ok(Task { claim, attempts: row.int(2)?, size: row.int(3)?.unsigned_abs() })
+            })
             .await
     }
 

@@ -6,9 +6,7 @@ use crate::record::connection::Connection;
 use crate::record::sql::{Param, Row, Sql, sql};
 use crate::record::{Store, StoreError, Transaction};
 use crate::replica::compare::Page;
-use crate::replica::{Conflict, File, Item, Slot, path};
-
-const MOST_ATTACHMENTS: usize = 1000;
+use crate::replica::{Item, Slot, path};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Downloads {
@@ -39,11 +37,44 @@ fn inside(repo: i64, folder: &str, after: &str, limit: usize) -> Sql {
     sql!(select, repo, after.max(&low), high, limit)
 }
 
+fn files_before(repo: i64, time: i64, limit: usize) -> Sql {
+    let select = "SELECT path FROM items WHERE repo = ? AND sha256 IS NOT NULL AND modified_at < ? ORDER BY modified_at LIMIT ?";
+    sql!(select, repo, time, limit)
+}
+
 fn key_and_item(row: &Row) -> Result<(Text, Item), StoreError> {
     Ok((row.text(0)?.into(), row.json(1)?))
 }
 
+/// The repositories as of one moment, so that no reader sees half of a commit.
+pub(crate) struct Snapshot(Connection);
+
+impl Snapshot {
+    pub(crate) async fn items_inside(
+        &mut self,
+        repo: i64,
+        folder: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<Item>, StoreError> {
+        self.0.all(inside(repo, folder, after, limit), body).await
+    }
+
+    pub(crate) async fn close(mut self) -> Result<(), StoreError> {
+        self.0.end("COMMIT").await
+    }
+}
+
 impl Store {
+    pub(crate) async fn snapshot(&self) -> Result<Snapshot, StoreError> {
+        let mut connection = self.0.queries.acquire().await?;
+        connection.begin_snapshot().await.map(|()| Snapshot(connection))
+    }
+
+    pub(crate) async fn has_files_before(&self, repo: i64, time: i64) -> Result<bool, StoreError> {
+        Ok(self.read().await?.first(files_before(repo, time, 1), |_| Ok(())).await?.is_some())
+    }
+
     pub(crate) async fn live_item(
         &self,
         repo: i64,
@@ -105,32 +136,6 @@ impl Store {
         self.read().await?.all(select, key_and_item).await
     }
 
-    /// Each file with its repository's key.
-    pub(crate) async fn attachments(
-        &self,
-        run: &str,
-        written_since: i64,
-    ) -> Result<Vec<(Text, Text, File)>, StoreError> {
-        let select = "SELECT r.name, i.body FROM attachments a CROSS JOIN repositories r CROSS JOIN items i
-            WHERE a.run = ? AND r.id = a.repo AND r.stage = 0 AND i.repo = a.repo AND i.path = a.path
-            ORDER BY r.name, a.path LIMIT ?";
-        let all = self.read().await?.all(sql!(select, run, MOST_ATTACHMENTS), key_and_item).await?;
-        Ok(all
-            .into_iter()
-            .filter(|(_, item)| item.modified.at >= written_since)
-            .filter_map(|(key, item)| Some((key, item.path, item.content.file()?.clone())))
-            .collect())
-    }
-
-    /// Newest first, each with the time of its recording.
-    pub(crate) async fn conflicts(&self, repo: i64) -> Result<Vec<(Conflict, i64)>, StoreError> {
-        let select = sql!(
-            "SELECT body, recorded_at FROM conflicts WHERE repo = ? ORDER BY recorded_at DESC",
-            repo
-        );
-        self.read().await?.all(select, |row| Ok((row.json(0)?, row.int(1)?))).await
-    }
-
     pub(crate) async fn count_downloads(
         &self,
         counts: Vec<((i64, Text), i64)>,
@@ -150,6 +155,16 @@ impl Store {
 }
 
 impl Transaction {
+    /// The paths of the oldest files that were last deployed before a time.
+    pub(crate) async fn files_before(
+        &mut self,
+        repo: i64,
+        time: i64,
+        limit: usize,
+    ) -> Result<Vec<Text>, StoreError> {
+        self.connection.all(files_before(repo, time, limit), |row| Ok(row.text(0)?.into())).await
+    }
+
     pub(crate) async fn items_inside(
         &mut self,
         repo: i64,

@@ -46,6 +46,18 @@ impl Store {
         tx.commit().await.map(|()| Some(objects))
     }
 
+    /// The site's id and a few of its objects, if there is a record and it has any. It changes nothing.
+    #[cfg(feature = "cli")]
+    pub(crate) async fn sample_objects(
+        url: Option<&str>,
+        data_dir: &std::path::Path,
+    ) -> Option<(String, Vec<String>)> {
+        let store = Self::existing(url, data_dir).ok()??;
+        let select = sql!("SELECT object FROM blobs LIMIT 8");
+        let objects = store.read().await.ok()?.all(select, |row| row.get(0)).await.ok()?;
+        Some((store.site().await.ok()?.id, objects))
+    }
+
     /// Those of the objects that no row names, which a crash has left behind.
     pub(crate) async fn strays(&self, mut objects: Vec<String>) -> Result<Vec<String>, StoreError> {
         let digests =

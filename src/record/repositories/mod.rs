@@ -1,8 +1,10 @@
 //! Repositories, their links to other members, and the site that they belong to.
 
+pub(crate) mod attachments;
 pub(crate) mod binaries;
 pub(crate) mod browse;
 mod collection;
+mod conflicts;
 pub(crate) mod queue;
 mod shelf;
 
@@ -35,6 +37,10 @@ fn body<T: serde::de::DeserializeOwned>(row: &Row) -> Result<T, StoreError> {
 
 fn by_key(key: &str) -> Sql {
     sql!("SELECT body FROM repositories WHERE name = ? AND stage = 0", key)
+}
+
+fn used_bytes(repo: i64) -> Sql {
+    sql!("SELECT bytes FROM repositories WHERE id = ?", repo)
 }
 
 fn with_repository() -> Sql {
@@ -95,6 +101,22 @@ impl Store {
             .await
     }
 
+    /// The sum of the sizes of a repository's files.
+    pub(crate) async fn used_bytes(&self, repo: i64) -> Result<i64, StoreError> {
+        Ok(self.read().await?.first(used_bytes(repo), |row| row.int(0)).await?.unwrap_or_default())
+    }
+
+    pub(crate) async fn heard_at(&self, link: i64) -> Result<Option<i64>, StoreError> {
+        let select = sql!("SELECT heard_at FROM links WHERE id = ? AND heard_at IS NOT NULL", link);
+        self.read().await?.first(select, |row| row.int(0)).await
+    }
+
+    pub(crate) async fn note_heard(&self, link: i64) -> Result<(), StoreError> {
+        let mut connection = self.aside().await?;
+        let update = sql!("UPDATE links SET heard_at =").then(connection.now());
+        connection.execute(update.with("WHERE id = ?", [link.into()])).await
+    }
+
     pub(crate) async fn link_ids(&self) -> Result<Vec<i64>, StoreError> {
         self.read().await?.all(sql!("SELECT id FROM links"), |row| row.int(0)).await
     }
@@ -120,6 +142,10 @@ impl Transaction {
 
     pub(crate) async fn repository(&mut self, key: &str) -> Result<Option<Repository>, StoreError> {
         self.connection.first(by_key(key), body).await
+    }
+
+    pub(crate) async fn used_bytes(&mut self, repo: i64) -> Result<i64, StoreError> {
+        Ok(self.connection.first(used_bytes(repo), |row| row.int(0)).await?.unwrap_or_default())
     }
 
     pub(crate) async fn deleted_repositories(
@@ -162,6 +188,12 @@ impl Transaction {
     pub(crate) async fn save_link(&mut self, repo: i64, link: &Link) -> Result<(), StoreError> {
         let upsert = "INSERT INTO links (id, repo, body) VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body";
         self.connection.execute(sql!(upsert, link.id, repo, serde_json::to_string(link)?)).await
+    }
+
+    pub(crate) async fn note_heard(&mut self, link: i64) -> Result<(), StoreError> {
+        self.connection
+            .execute(sql!("UPDATE links SET heard_at = ? WHERE id = ?", self.now, link))
+            .await
     }
 
     pub(crate) async fn delete_link(&mut self, id: i64) -> Result<(), StoreError> {

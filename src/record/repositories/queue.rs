@@ -1,11 +1,13 @@
 //! Each link's queue: the paths whose current state its member may lack. A path is in it once,
 //! however often it has changed, so it never outgrows the repository.
 
+use std::collections::BTreeSet;
+
 use super::browse::slots;
 use crate::event::Text;
 use crate::record::sql::{Param, Row, Sql, sql};
 use crate::record::{Store, StoreError, Transaction};
-use crate::replica::{Change, Item};
+use crate::replica::{Change, Item, path};
 
 /// The operation of a path that a Full Sync has queued.
 pub(crate) const SYNC: &str = "sync";
@@ -16,6 +18,8 @@ pub(crate) struct Batch {
     /// Every change up to this is in the items.
     pub(crate) revision: i64,
     pub(crate) items: Vec<Item>,
+    /// They are a published folder's, and must go in one letter.
+    pub(crate) is_whole: bool,
 }
 
 pub(crate) struct Parked {
@@ -33,6 +37,8 @@ pub(crate) struct Depth {
     pub(crate) property_changes: i64,
     pub(crate) syncs: i64,
     pub(crate) parked: i64,
+    /// Those that the member has rejected, and that are still being tried.
+    pub(crate) rejected: i64,
     /// Of those that are not parked.
     pub(crate) oldest: Option<i64>,
 }
@@ -91,7 +97,55 @@ impl Store {
             found = slots(&mut tx.connection, repo, paths).await?;
             tx.commit().await?;
         }
-        Ok(Batch { revision, items: found.into_iter().map(|slot| slot.item).collect() })
+        let items = found.into_iter().map(|slot| slot.item).collect();
+        Ok(Batch { revision, items, is_whole: false })
+    }
+
+    /// Everything that was published with a folder, and whatever else is queued in it. It is read
+    /// under the lock, so that it cannot be part of one publication and part of the next.
+    pub(crate) async fn published_batch(
+        &self,
+        (repo, link): (i64, i64),
+        folder: &Text,
+        most: usize,
+    ) -> Result<Batch, StoreError> {
+        let (mut tx, (low, high)) = (self.begin().await?, path::bounds(folder));
+        let queued = "SELECT path, revision FROM link_queue WHERE link = ? AND path > ? AND path < ? ORDER BY queued_at LIMIT ?";
+        let read = |row: &Row| Ok((Text::from(row.text(0)?), row.int(1)?));
+        let queued = tx.connection.all(sql!(queued, link, &*low, &*high, most), read).await?;
+        let revision = queued.iter().map(|(_, revision)| *revision).max().unwrap_or_default();
+        let mut paths: BTreeSet<_> = queued.into_iter().map(|(path, _)| path).collect();
+        let live = tx.items_inside(repo, folder, "", most).await?.into_iter();
+        paths.extend(live.filter(|it| it.published.as_ref() == Some(folder)).map(|it| it.path));
+
+        let paths: Vec<_> = paths.iter().map(Param::from).collect();
+        let share = sql!(
+            "UPDATE items SET is_shared = 1 WHERE repo = ? AND is_shared = 0 AND path IN",
+            repo
+        );
+        tx.connection.execute_all(Sql::for_lists(share, paths.clone(), sql!(""))).await?;
+        let found = slots(&mut tx.connection, repo, paths).await?;
+        tx.commit().await?;
+        Ok(Batch {
+            revision,
+            items: found.into_iter().map(|slot| slot.item).collect(),
+            is_whole: true,
+        })
+    }
+
+    /// Whether a path that a Full Sync has queued is still to be sent.
+    pub(crate) async fn has_syncs_queued(&self, link: i64) -> Result<bool, StoreError> {
+        let select = "SELECT 1 FROM link_queue WHERE link = ? AND operation = ? AND parked_at IS NULL LIMIT 1";
+        Ok(self.read().await?.first(sql!(select, link, SYNC), |_| Ok(())).await?.is_some())
+    }
+
+    /// The path of one change that the member has rejected, and why it has.
+    pub(crate) async fn a_rejection(
+        &self,
+        link: i64,
+    ) -> Result<Option<(String, String)>, StoreError> {
+        let select = "SELECT path, reason FROM link_queue WHERE link = ? AND attempts > 0 AND reason IS NOT NULL LIMIT 1";
+        self.read().await?.first(sql!(select, link), |row| Ok((row.get(0)?, row.get(1)?))).await
     }
 
     pub(crate) async fn oldest_queued(&self, link: i64) -> Result<Option<i64>, StoreError> {
@@ -103,8 +157,8 @@ impl Store {
     }
 
     pub(crate) async fn depth(&self, link: i64) -> Result<Depth, StoreError> {
-        let select = "SELECT CASE WHEN parked_at IS NULL THEN operation ELSE 'parked' END, COUNT(*), MIN(queued_at)
-            FROM link_queue WHERE link = ? GROUP BY 1";
+        let select = "SELECT CASE WHEN parked_at IS NULL THEN operation ELSE 'parked' END, COUNT(*), MIN(queued_at),
+            COUNT(NULLIF(attempts, 0)) FROM link_queue WHERE link = ? GROUP BY 1";
         let (mut connection, mut depth) = (self.read().await?, Depth::default());
         let scan = connection.scan(sql!(select, link), |row| {
             let operation = row.text(0)?;
@@ -117,6 +171,7 @@ impl Store {
                 _ => &mut depth.updates,
             } += row.int(1)?;
             if operation != "parked" {
+                depth.rejected += row.int(3)?;
                 depth.oldest = Some(row.int(2)?.min(depth.oldest.unwrap_or(i64::MAX)));
             }
             Ok(true)
@@ -177,19 +232,21 @@ impl Transaction {
         self.connection.execute_all(statements.concat()).await
     }
 
-    /// Returns how often the path's state has now been rejected.
+    /// Returns how often the paths' states have now been rejected, at most.
     pub(crate) async fn reject(
         &mut self,
         (link, revision): (i64, i64),
-        path: &Text,
+        paths: &[&Text],
         reason: &str,
         most_retries: i64,
     ) -> Result<i64, StoreError> {
         let update = "UPDATE link_queue SET attempts = attempts + 1, reason = ?, parked_at = CASE WHEN attempts >= ? THEN ? END
-            WHERE link = ? AND path = ? AND revision <= ? RETURNING attempts";
-        let update =
-            sql!(update, reason.replace('\0', ""), most_retries, self.now, link, path, revision);
-        Ok(self.connection.first(update, |row| row.int(0)).await?.unwrap_or_default())
+            WHERE link = ? AND revision <= ? AND path";
+        let update = sql!(update, reason.replace('\0', ""), most_retries, self.now, link, revision);
+        let paths = paths.iter().map(|&path| path.into()).collect();
+        let counts =
+            self.connection.all_among(update, paths, sql!("RETURNING attempts"), |row| row.int(0));
+        Ok(counts.await?.into_iter().max().unwrap_or_default())
     }
 
     /// A path that waits for a third member holds up no Full Sync. Returns whether this is news.

@@ -4,19 +4,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::browse::slots;
-use crate::event::{ATTACHED_TO, ArtifactChange, Text};
+use crate::event::{ArtifactChange, Text};
 use crate::record::sql::{Param, Sql, sql};
 use crate::record::{StoreError, Transaction};
 use crate::replica::repository::Repository;
-use crate::replica::{Audience, Change, Conflict, Item, Replica, Slot, path};
-
-const KEPT_CONFLICTS: usize = 1000;
-/// A longer text is no run's id, and PostgreSQL could not index it.
-const MOST_RUN_BYTES: usize = 1024;
+use crate::replica::{Audience, Change, Replica, Slot, path};
 
 pub(crate) struct Shelf {
     pub(crate) repository: Repository,
     pub(crate) replica: Replica,
+    /// Paths whose properties were written at another site, and so name none of this one's runs.
+    pub(crate) foreign: BTreeSet<Text>,
 }
 
 impl Shelf {
@@ -47,13 +45,18 @@ impl Shelf {
             slots(&mut tx.connection, repository.id, wanted.iter().map(Param::from).collect())
                 .await?;
         let slots = found.into_iter().map(|slot| (slot.item.path.clone(), slot)).collect();
-        Ok(Self { repository, replica: Replica { slots, ..Replica::default() } })
+        Ok(Self {
+            repository,
+            replica: Replica { slots, ..Replica::default() },
+            foreign: BTreeSet::new(),
+        })
     }
 
     /// With `cancels`, a delete that nobody need hear of takes its create out of the queues.
     pub(crate) async fn save(self, tx: &mut Transaction, cancels: bool) -> Result<(), StoreError> {
+        let growth = self.replica.growth();
         let (Replica { slots, changes, conflicts }, repo) = (self.replica, self.repository.id);
-        save_conflicts(tx, repo, conflicts).await?;
+        tx.save_conflicts(repo, conflicts).await?;
         if changes.is_empty() {
             return Ok(());
         }
@@ -77,7 +80,8 @@ impl Shelf {
         let changed: Vec<_> = changed.into_values().collect();
         let statements = [
             items(repo, &changed)?,
-            attachments(repo, &changes, &changed),
+            super::attachments::follow(repo, &changes, &self.foreign, tx.now)?,
+            vec![sql!("UPDATE repositories SET bytes = bytes + ? WHERE id = ?", growth, repo)],
             claims(repo, &changes, &changed, tx.now),
         ];
         tx.connection.execute_all(statements.concat()).await?;
@@ -102,37 +106,17 @@ fn items(repo: i64, changed: &[&Slot]) -> Result<Vec<Sql>, StoreError> {
             sha256.into(),
             sha1.into(),
             md5.into(),
+            item.modified.at.into(),
             json,
         ])
     });
-    let insert =
-        "INSERT INTO items (repo, path, is_live, is_shared, sha256, sha1, md5, body) VALUES";
+    let insert = "INSERT INTO items (repo, path, is_live, is_shared, sha256, sha1, md5, modified_at, body) VALUES";
     let update = "ON CONFLICT (repo, path) DO UPDATE SET is_live = excluded.is_live,
         is_shared = excluded.is_shared, sha256 = excluded.sha256, sha1 = excluded.sha1,
-        md5 = excluded.md5, body = excluded.body, downloads = items.downloads * excluded.is_live,
+        md5 = excluded.md5, modified_at = excluded.modified_at, body = excluded.body,
+        downloads = items.downloads * excluded.is_live,
         downloaded_at = items.downloaded_at * excluded.is_live";
     Ok(Sql::for_rows(insert, rows.collect::<Result<_, StoreError>>()?, update).collect())
-}
-
-fn attachments(repo: i64, changes: &[Change], changed: &[&Slot]) -> Vec<Sql> {
-    fn runs(item: &Item) -> impl Iterator<Item = &str> {
-        let named = item.properties.get(ATTACHED_TO).filter(|_| item.content.file().is_some());
-        named.into_iter().flatten().map(String::as_str).filter(|run| run.len() <= MOST_RUN_BYTES)
-    }
-    let detached =
-        changes.iter().map(|change| &change.before).filter(|before| runs(before).next().is_some());
-    let delete = sql!("DELETE FROM attachments WHERE repo = ? AND path IN", repo);
-    let mut statements =
-        Sql::for_lists(delete, detached.map(|before| (&before.path).into()).collect(), sql!(""));
-    let rows = changed.iter().flat_map(|Slot { item, .. }| {
-        runs(item).map(|run| [repo.into(), (&item.path).into(), run.into()])
-    });
-    statements.extend(Sql::for_rows(
-        "INSERT INTO attachments (repo, path, run) VALUES",
-        rows.collect(),
-        "ON CONFLICT DO NOTHING",
-    ));
-    statements
 }
 
 fn claims(repo: i64, changes: &[Change], changed: &[&Slot], now: i64) -> Vec<Sql> {
@@ -189,27 +173,4 @@ async fn queue(
         tx.enqueue(link.id, revision, queued).await?;
     }
     Ok(())
-}
-
-async fn save_conflicts(
-    tx: &mut Transaction,
-    repo: i64,
-    conflicts: Vec<Conflict>,
-) -> Result<(), StoreError> {
-    if conflicts.is_empty() {
-        return Ok(());
-    }
-    let rows = conflicts.iter().map(|conflict| {
-        let (Item { path, version, .. }, json) =
-            (&conflict.loser, serde_json::to_string(conflict)?);
-        Ok([repo.into(), path.into(), version.clock.into(), tx.now.into(), json.into()])
-    });
-    let rows = rows.collect::<Result<_, StoreError>>()?;
-    let insert = "INSERT INTO conflicts (repo, path, loser_clock, recorded_at, body) VALUES";
-    let forget = "DELETE FROM conflicts WHERE repo = ? AND recorded_at <
-        (SELECT recorded_at FROM conflicts WHERE repo = ? ORDER BY recorded_at DESC LIMIT 1 OFFSET ?)";
-    let forget = sql!(forget, repo, repo, KEPT_CONFLICTS);
-    tx.connection
-        .execute_all(Sql::for_rows(insert, rows, "ON CONFLICT DO NOTHING").chain([forget]))
-        .await
 }

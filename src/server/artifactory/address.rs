@@ -1,14 +1,16 @@
 //! The repository and path that a request names, and the URLs that answers give for them.
 
 use axum::extract::FromRequestParts;
+use axum::http::header::USER_AGENT;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::event::Properties;
 use crate::event::grant::Grant;
 use crate::event::pass::Pass;
-use crate::federation::folders::Place;
 use crate::replica::path;
+use crate::repository::folders::Place;
 use crate::server::{App, Problem};
 
 const IN_PATHS: &AsciiSet =
@@ -26,24 +28,22 @@ impl<S: Sync> FromRequestParts<S> for Address {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let mut text = parts.uri.path().strip_prefix("/artifactory/").unwrap_or_default();
-        if let Some(call) = text.strip_prefix("api/") {
-            let known = call
-                .split_once('/')
-                .filter(|(name, _)| ["storage", "metadata", "copy", "move"].contains(name));
-            text = known
-                .ok_or_else(|| Problem::not_found("this part of Artifactory's API is not served"))?
-                .1;
-        }
-        // Split before decoding, since an encoded `;` is part of a name.
-        let (named, parameters) = text.split_once(';').unwrap_or((text, ""));
+        let text = parts.uri.path().strip_prefix("/artifactory/").unwrap_or_default();
+        let (named, parameters) = match text.strip_prefix("api/") {
+            Some(call) => {
+                let calls = ["storage/", "metadata/", "copy/", "move/", "archive/download/"];
+                let rest = calls.iter().find_map(|name| call.strip_prefix(name));
+                let unknown = || Problem::not_found("this part of Artifactory's API is not served");
+                split_matrix(rest.ok_or_else(unknown)?, !is_jfrog(&parts.headers))
+            }
+            None => split_matrix(text, parts.method != Method::DELETE || !is_jfrog(&parts.headers)),
+        };
+        // JFrog's CLI writes a space in a property as a form does, and the other clients mean `+`.
+        let plus = if is_jfrog(&parts.headers) { " " } else { "+" };
         let mut matrix = Properties::new();
-        for (key, value) in parameters
-            .split(';')
-            .filter(|it| !it.is_empty())
-            .map(|it| it.split_once('=').unwrap_or((it, "")))
-        {
-            matrix.entry(decoded(key)?).or_default().push(decoded(value)?);
+        for (key, value) in parameters.iter().map(|it| it.split_once('=').unwrap_or((it, ""))) {
+            let [key, value] = [key, value].map(|text| decoded(&text.replace('+', plus)));
+            matrix.entry(key?).or_default().push(value?);
         }
         let grant = &parts
             .extensions
@@ -51,14 +51,39 @@ impl<S: Sync> FromRequestParts<S> for Address {
             .ok_or_else(crate::server::access::no_token)?
             .grant;
         Ok(Self {
-            place: place(&decoded(named)?, grant)?,
+            place: place(&decoded(&named)?, grant)?,
             ends_in_slash: named.ends_with('/'),
             matrix,
         })
     }
 }
 
-fn decoded(text: &str) -> Result<String, Problem> {
+pub(super) fn is_jfrog(headers: &HeaderMap) -> bool {
+    headers.get(USER_AGENT).and_then(|it| it.to_str().ok()).is_some_and(|it| it.contains("jfrog"))
+}
+
+/// Splits `REPO;a=1/PATH;b=2` into the place and its parameters. That comes before decoding, since
+/// an encoded `;` is part of a name.
+fn split_matrix(text: &str, has_parameters: bool) -> (String, Vec<&str>) {
+    if !has_parameters {
+        return (text.into(), Vec::new());
+    }
+    let (repo, path) = text.split_at(text.find('/').unwrap_or(text.len()));
+    let (mut named, mut parameters) = (String::new(), Vec::new());
+    for part in [repo, path] {
+        let (name, rest) = part.split_once(';').unwrap_or((part, ""));
+        named += name;
+        parameters.extend(rest.split(';').filter(|it| !it.is_empty()));
+    }
+    (named, parameters)
+}
+
+/// The last value of a key in a query, still encoded.
+pub(super) fn raw_value<'a>(uri: &'a Uri, key: &str) -> Option<&'a str> {
+    uri.query()?.rsplit('&').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
+}
+
+pub(super) fn decoded(text: &str) -> Result<String, Problem> {
     Ok(percent_decode_str(text)
         .decode_utf8()
         .map_err(|_| Problem::bad_request("the path is not UTF-8"))?

@@ -4,18 +4,21 @@ use axum::body::{Body, HttpBody};
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::address::Address;
+use super::condition::condition;
 use super::storage;
 use crate::blob::Staged;
 use crate::event::Checksums;
-use crate::federation::files::Target;
-use crate::federation::{Federation, check_writable};
-use crate::replica::check_properties;
+use crate::replica::{check_properties, path};
+use crate::repository::archive::{FORMATS, Format};
+use crate::repository::files::Target;
+use crate::repository::{Repositories, check_writable};
 use crate::server::body::next_chunk;
+use crate::server::query::Query;
 use crate::server::rest::Caller;
-use crate::server::{Problem, Shared};
+use crate::server::{App, Problem, Shared};
 
 const CHECKSUM_HEADERS: [(&str, &[usize]); 4] = [
     ("x-checksum-sha256", &[64]),
@@ -28,17 +31,20 @@ pub(super) async fn deploy(
     State(app): Shared,
     Extension(pass): Caller,
     address: Address,
+    query: Query,
     headers: HeaderMap,
     body: Body,
 ) -> Result<(StatusCode, Json<Value>), Problem> {
     let is_set = |name: &str| {
         headers.get(name).is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"true"))
     };
-    let (federation, Address { place, ends_in_slash, matrix }) = (&app.federation, address);
-    if is_set("x-explode-archive") || is_set("x-explode-archive-atomic") {
-        return Err(Problem::bad_request("exploding an archive is not served; deploy each file"));
+    let (repositories, Address { place, ends_in_slash, matrix }) = (&app.repositories, address);
+    if headers.contains_key(axum::http::header::CONTENT_RANGE) {
+        return Err(Problem::bad_request(
+            "an upload cannot be resumed; send the whole file, with no Content-Range",
+        ));
     }
-    let repository = federation.repository(&place.key).await?;
+    let repository = repositories.find(&place.key).await?;
     check_writable(&repository)?;
     check_properties(&matrix).map_err(Problem::bad_request)?;
     if place.path.is_empty() {
@@ -47,8 +53,20 @@ pub(super) async fn deploy(
         ));
     }
     let expected = expected_digests(&headers)?;
-    let target =
-        Target { key: place.key, path: place.path, properties: matrix, by: pass.subject.clone() };
+    let target = Target {
+        key: place.key,
+        path: place.path,
+        properties: matrix,
+        by: pass.subject.clone(),
+        condition: condition(&headers),
+    };
+    if is_set("x-explode-archive") || is_set("x-explode-archive-atomic") {
+        let replaces = query.flag("replace")?.unwrap_or(false);
+        return Ok((
+            StatusCode::CREATED,
+            Json(publish(&app, target, replaces, &expected, body).await?),
+        ));
+    }
 
     let item = if ends_in_slash {
         if next_chunk(&mut body.into_data_stream(), None)
@@ -59,21 +77,46 @@ pub(super) async fn deploy(
                 "a path that ends in a slash is a folder, which takes no body",
             ));
         }
-        federation.make_folder(target).await?
+        repositories.make_folder(target).await?
     } else if is_set("x-checksum-deploy") {
         let digest = expected
             .first()
             .ok_or_else(|| Problem::bad_request("a checksum deploy needs a checksum header"))?;
-        let (holder, file) = federation.find_by_digest(digest, &pass.grant).await?;
+        let (holder, file) = app.federation.find_by_digest(digest, &pass.grant).await?;
         verify(&file.checksums, &expected)?;
-        federation.deploy_known(target, holder, file).await?
+        repositories.deploy_known(target, holder, file).await?
     } else {
         let _place = app.place_for_a_file()?;
-        let staged = receive(federation, body).await?;
+        repositories.check_ahead(&repository, &target, body.size_hint().lower()).await?;
+        let staged = receive(repositories, body).await?;
         verify(&staged.file.checksums, &expected)?;
-        federation.deploy(target, staged).await?
+        repositories.deploy(target, staged).await?
     };
     Ok((StatusCode::CREATED, Json(storage::describe(&app, &repository.key, &item))))
+}
+
+/// The target names the archive, and its files go in the folder that it would be in.
+async fn publish(
+    app: &App,
+    target: Target,
+    replaces: bool,
+    expected: &[String],
+    body: Body,
+) -> Result<Value, Problem> {
+    let unknown =
+        || Problem::bad_request(format!("the name of an archive to explode must end in {FORMATS}"));
+    let format = Format::of(&target.path).ok_or_else(unknown)?;
+    let _place = app.place_for_a_file()?;
+    let staged = receive(&app.repositories, body).await?;
+    verify(&staged.file.checksums, expected)?;
+    let _turn = super::archive::take_turn(app)?;
+    let folder =
+        Target { path: path::ancestors(&target.path).last().unwrap_or_default().into(), ..target };
+    let (repo, path) = (folder.key.clone(), format!("/{}", folder.path));
+    let published = app.repositories.publish(folder, (format, staged), replaces).await?;
+    Ok(
+        json!({ "repo": repo, "path": path, "files": published.files, "deleted": published.deleted }),
+    )
 }
 
 fn expected_digests(headers: &HeaderMap) -> Result<Vec<String>, Problem> {
@@ -109,8 +152,8 @@ fn verify(Checksums { sha1, md5, sha256 }: &Checksums, expected: &[String]) -> R
     Ok(())
 }
 
-async fn receive(federation: &Federation, body: Body) -> Result<Staged, Problem> {
-    let most = federation.setup.most_bytes;
+async fn receive(repositories: &Repositories, body: Body) -> Result<Staged, Problem> {
+    let most = repositories.options.most_bytes;
     let check = |size| match size > most {
         true => Err(Problem::new(
             StatusCode::PAYLOAD_TOO_LARGE,
@@ -119,7 +162,7 @@ async fn receive(federation: &Federation, body: Body) -> Result<Staged, Problem>
         false => Ok(()),
     };
     check(body.size_hint().lower())?;
-    let (mut chunks, mut staging) = (body.into_data_stream(), federation.blobs.begin_upload());
+    let (mut chunks, mut staging) = (body.into_data_stream(), repositories.blobs.begin_upload());
     while let Some(chunk) = next_chunk(&mut chunks, None).await? {
         check(staging.size() + chunk.len() as u64)?;
         staging = staging.add(&chunk).await?;

@@ -2,16 +2,18 @@
 
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::header::{CONTENT_LENGTH, CONTENT_RANGE, IF_NONE_MATCH, IF_RANGE, RANGE};
+use axum::http::header::{CONTENT_LENGTH, CONTENT_RANGE, IF_RANGE, RANGE};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 
 use super::address::{Address, encoded};
+use super::condition::condition;
 use crate::event::Timestamp;
-use crate::federation::no_item;
-use crate::replica::path;
-use crate::server::{App, Problem, Shared, upgrade};
+use crate::record::repositories::attachments::Attached;
+use crate::replica::{Item, path};
+use crate::repository::no_item;
+use crate::server::{App, Problem, Shared};
 
 pub(super) async fn download(
     State(app): Shared,
@@ -19,29 +21,59 @@ pub(super) async fn download(
     Address { place, .. }: Address,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
-    send_file(&app, &place.key, &place.path, &method, &headers).await
+    let repo = app.repositories.find(&place.key).await?.id;
+    match app.repositories.store.live_item(repo, &place.path).await? {
+        Some((item, _)) => send(&app, repo, &item, &method, &headers).await,
+        None => checksum(&app, repo, &place.path).await,
+    }
+}
+
+/// `FILE.sha256` and its like, which Ansible and Maven ask for.
+async fn checksum(app: &App, repo: i64, path: &str) -> Result<Response, Problem> {
+    let (path, kind) = path.rsplit_once('.').ok_or_else(no_item)?;
+    let (item, _) = app.repositories.store.live_item(repo, path).await?.ok_or_else(no_item)?;
+    let sums = &item.content.file().ok_or_else(no_item)?.checksums;
+    let all = [("sha256", &sums.sha256), ("sha1", &sums.sha1), ("md5", &sums.md5)];
+    let (_, sum) = all.into_iter().find(|(name, _)| *name == kind).ok_or_else(no_item)?;
+    Ok(([("cache-control", "private, no-cache")], sum.clone()).into_response())
 }
 
 /// The caller has seen to it that the request may have the file.
-pub(in crate::server) async fn send_file(
+pub(in crate::server) async fn send_attached(
     app: &App,
-    key: &str,
-    path: &str,
+    attached: &Attached,
     method: &Method,
     headers: &HeaderMap,
 ) -> Result<Response, Problem> {
-    let (federation, repo) = (&app.federation, app.federation.repository(key).await?.id);
-    let (item, _) = federation.store.live_item(repo, path).await?.ok_or_else(no_item)?;
+    let repo = app.repositories.find(&attached.repo).await?.id;
+    let (item, _) =
+        app.repositories.store.live_item(repo, &attached.path).await?.ok_or_else(no_item)?;
+    if item.content.file() != Some(&attached.file) {
+        return Err(Problem::new(
+            StatusCode::GONE,
+            "the file has been replaced since the run attached it",
+        ));
+    }
+    send(app, repo, &item, method, headers).await
+}
+
+async fn send(
+    app: &App,
+    repo: i64,
+    item: &Item,
+    method: &Method,
+    headers: &HeaderMap,
+) -> Result<Response, Problem> {
+    let (federation, condition) = (&app.federation, condition(headers));
     let file = item.content.file().ok_or_else(no_item)?;
 
     let (sums, name) = (&file.checksums, encoded(path::name(&item.path)));
     let (tag, modified) =
         (format!("\"{}\"", sums.sha1), Timestamp::from_millis(item.modified.at).http_date());
-    let is_cached =
-        [&tag, &sums.sha1].iter().any(|tag| upgrade::lists(headers, IF_NONE_MATCH, tag));
+    condition.check_match(Some(item))?;
     let is_unchanged =
         headers.get(IF_RANGE).is_none_or(|known| *known == tag || *known == sums.sha1);
-    let response = if is_cached {
+    let response = if condition.is_cached(item) {
         StatusCode::NOT_MODIFIED.into_response()
     } else if method == Method::HEAD {
         [(CONTENT_LENGTH, file.size)].into_response()
@@ -49,7 +81,7 @@ pub(in crate::server) async fn send_file(
         let object = federation.object_of(repo, file).await?;
         let range = headers.get(RANGE).filter(|_| is_unchanged);
         let response = match serve(app, &object, file.size, range).await {
-            Err(_) if federation.blobs.lacks(&object).await => {
+            Err(_) if app.repositories.blobs.lacks(&object).await => {
                 serve(app, &federation.replace_lost(repo, file).await?, file.size, range).await?
             }
             response => response?,
@@ -57,7 +89,7 @@ pub(in crate::server) async fn send_file(
         if !response.status().is_success() {
             return Ok(response);
         }
-        federation.count_download(repo, &item.path);
+        app.repositories.count_download(repo, &item.path);
         response
     };
     let described = [
@@ -114,7 +146,7 @@ pub(super) async fn serve(
     let range = part.clone().unwrap_or(0..size);
     let length = [(CONTENT_LENGTH, range.end - range.start)];
     let place = app.place_for_a_file()?;
-    let chunks = app.federation.blobs.read(object, range).await?;
+    let chunks = app.repositories.blobs.read(object, range).await?;
     let body = Body::from_stream(chunks.inspect(move |_| {
         let _kept = &place;
     }));

@@ -22,7 +22,7 @@ use crate::server::{App, Problem, Shared};
 
 async fn named(app: &App, pass: &Pass, key: &str) -> Result<Repository, Problem> {
     check_covered(key, &pass.grant)?;
-    Ok(app.federation.repository(key).await?)
+    Ok(app.repositories.find(key).await?)
 }
 
 /// The one in `repoKey`, or else all that the token covers.
@@ -30,7 +30,7 @@ async fn chosen(app: &App, pass: &Pass, query: &Query) -> Result<Vec<Repository>
     if let Some(key) = query.last("repoKey") {
         return Ok(vec![named(app, pass, key).await?]);
     }
-    let all = app.federation.store.repositories().await?.into_iter();
+    let all = app.repositories.store.repositories().await?.into_iter();
     Ok(all.filter(|it| it.is_federated() && pass.grant.covers_repo(&it.key)).collect())
 }
 
@@ -107,7 +107,7 @@ pub(super) async fn repository(
 ) -> Json {
     let repository = named(&app, &pass, &key).await?;
     let status = app.federation.status_of(&repository, true).await?;
-    let without_bytes = app.federation.store.count_files_without_bytes(repository.id).await?;
+    let without_bytes = app.repositories.store.count_files_without_bytes(repository.id).await?;
     let mirrors = status.members.iter().map(|LinkStatus { url, status, lag_ms, depth, .. }| {
         json!({
             "remoteUrl": url,
@@ -139,7 +139,7 @@ pub(super) async fn parked(
 ) -> Json {
     let mut all = Vec::new();
     for link in app.federation.chosen_links(&named(&app, &pass, &key).await?, None).await? {
-        all.extend(app.federation.store.parked(link.id).await?.into_iter().map(|it| {
+        all.extend(app.repositories.store.parked(link.id).await?.into_iter().map(|it| {
             let at = Timestamp::from_millis(it.at);
             json!({ "member": link.url, "path": it.path, "attempts": it.attempts, "reason": it.reason, "parkedAt": at })
         }));
@@ -152,7 +152,7 @@ pub(super) async fn conflicts(
     Extension(pass): Caller,
     Segment(key): Segment,
 ) -> Json {
-    let all = app.federation.store.conflicts(named(&app, &pass, &key).await?.id).await?;
+    let all = app.repositories.store.conflicts(named(&app, &pass, &key).await?.id).await?;
     let shown = all.into_iter().map(|(Conflict { winner, loser }, at)| {
         let (mut won, mut lost) = (json!({ "member": winner.version.member }), json!({ "member": loser.version.member }));
         winner.content.file().into_iter().for_each(|file| won["sha256"] = json!(file.checksums.sha256));
@@ -175,7 +175,13 @@ pub(super) async fn full_sync(
         return Ok(json!({ "message": format!("A Full Sync would carry {count} changes."), "resultPaths": paths }).into());
     }
     app.federation.begin_full_sync(&repository, member).await?;
-    confirmed("The Full Sync has begun.")
+    let links = app.federation.chosen_links(&repository, member).await?;
+    match links.iter().find_map(|link| Some((&link.url, link.error.as_ref()?))) {
+        Some((url, why)) => {
+            confirmed(&format!("The Full Sync waits for {url}, and begins when it answers: {why}"))
+        }
+        None => confirmed("The Full Sync has begun."),
+    }
 }
 
 pub(super) async fn config_sync(
@@ -209,7 +215,8 @@ pub(super) async fn prioritize(
 pub(super) async fn failures(State(app): Shared, Extension(pass): Caller, query: Query) -> Json {
     let mut all = Vec::new();
     for Repository { id, key, .. } in chosen(&app, &pass, &query).await? {
-        for FailedTask { item, attempts, reason } in app.federation.store.failed_tasks(id).await? {
+        for FailedTask { item, attempts, reason } in app.repositories.store.failed_tasks(id).await?
+        {
             all.extend(item.content.file().map(|file| {
                 let (sha1, sha256) = (&file.checksums.sha1, &file.checksums.sha256);
                 json!({ "repoKey": key, "sha1": sha1, "sha256": sha256, "path": item.path, "attempts": attempts, "reason": reason })

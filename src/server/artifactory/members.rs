@@ -2,10 +2,11 @@
 
 use axum::body::Body;
 use axum::extract::{Path, State};
-use axum::http::HeaderMap;
 use axum::http::header::RANGE;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 
+use crate::federation::bundle::Bundle;
 use crate::federation::protocol::{MEMBER, MOST_BODY_BYTES, Reply};
 use crate::record::repositories::binaries::Claim;
 use crate::replica::compare::Page;
@@ -50,6 +51,25 @@ pub(super) async fn items(
         .into())
 }
 
+pub(super) async fn ping(
+    State(app): Shared,
+    Segment(key): Segment,
+    headers: HeaderMap,
+) -> Result<StatusCode, Problem> {
+    app.federation.shared_with(&key, caller(&headers)?).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub(super) async fn bundle(
+    State(app): Shared,
+    Segment(key): Segment,
+    headers: HeaderMap,
+    body: Body,
+) -> Answer<Bundle> {
+    let repo = app.federation.shared_with(&key, caller(&headers)?).await?.id;
+    Ok(app.federation.bundle(repo, &app.bodies.json::<Vec<String>>(body).await?).await?.into())
+}
+
 #[derive(serde::Deserialize)]
 pub(super) struct Named {
     key: String,
@@ -63,12 +83,12 @@ pub(super) async fn blob(
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
     let repo = app.federation.shared_with(&key, caller(&headers)?).await?.id;
-    let held = app.federation.store.held(&Claim { repo, sha256 }).await?;
+    let held = app.repositories.store.held(&Claim { repo, sha256 }).await?;
     let absent = || Problem::not_found("the member does not have these bytes");
     let (object, size) = held.ok_or_else(absent)?;
     match super::download::serve(&app, &object, size, headers.get(RANGE)).await {
         // The caller would take a 503 for an outage, and wait for ever.
-        Err(_) if app.federation.blobs.lacks(&object).await => Err(absent()),
+        Err(_) if app.repositories.blobs.lacks(&object).await => Err(absent()),
         served => served,
     }
 }

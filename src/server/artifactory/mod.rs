@@ -1,6 +1,8 @@
 //! `/artifactory`: generic repositories as Artifactory's clients expect them, and federation.
 
 mod address;
+mod archive;
+mod condition;
 mod deploy;
 mod download;
 mod federation;
@@ -8,10 +10,11 @@ mod members;
 mod properties;
 mod property_list;
 mod repositories;
+mod search;
 mod storage;
 mod transfer;
 
-pub(super) use self::download::send_file;
+pub(super) use self::download::send_attached;
 use axum::http::StatusCode;
 use serde_json::Value;
 
@@ -21,8 +24,8 @@ use super::openapi::Content;
 use super::routes::{PUBLISH, Route, SUBSCRIBE, route};
 use crate::blob::BlobError;
 use crate::event::grant::Scope;
-use crate::federation::Fault;
 use crate::federation::status::FederationStatus;
+use crate::repository::Fault;
 
 const ADMIN: Need = Need::Scope(Scope::Admin);
 
@@ -36,8 +39,10 @@ impl From<Fault> for Problem {
             Fault::Forbidden(_) => StatusCode::FORBIDDEN,
             Fault::NotFound(_) => StatusCode::NOT_FOUND,
             Fault::Conflict(_) => StatusCode::CONFLICT,
+            Fault::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Fault::Condition(_) => StatusCode::PRECONDITION_FAILED,
             Fault::Left => StatusCode::GONE,
-            Fault::Blob(BlobError::Full) => StatusCode::INSUFFICIENT_STORAGE,
+            Fault::OverQuota(_) | Fault::Blob(BlobError::Full) => StatusCode::INSUFFICIENT_STORAGE,
             Fault::Unavailable(_) | Fault::Blob(_) => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, fault)
@@ -50,14 +55,18 @@ impl From<BlobError> for Problem {
     }
 }
 
+/// Told of a later one, JFrog's CLI would use calls that are not served.
+async fn version() -> axum::Json<Value> {
+    serde_json::json!({ "version": "7.0.0", "revision": "0", "addons": [] }).into()
+}
+
 #[rustfmt::skip]
 pub(super) fn routes() -> Vec<Route> {
     let json = |route: Route| route.gives::<Value>();
     let bytes = Content::text("application/octet-stream");
-    let unserved = |line, what: &'static str| route(line, SUBSCRIBE, move || async move { Problem::bad_request(what) }, what).status(400);
     vec![
         route("GET /artifactory/{*path}", SUBSCRIBE, download::download, "Downloads the file REPO/PATH, or a range of it").gives_as(Content::text("*/*")),
-        json(route("PUT /artifactory/{*path}", PUBLISH, deploy::deploy, "Deploys a file, by its bytes or its checksum; with a last slash, makes a folder")).takes(bytes).status(201),
+        json(route("PUT /artifactory/{*path}", PUBLISH, deploy::deploy, "Deploys a file, by its bytes or its checksum; with a last slash, makes a folder; with `X-Explode-Archive`, publishes an archive's files")).takes(bytes).status(201),
         route("DELETE /artifactory/{*path}", PUBLISH, transfer::delete, "Deletes a file or a folder").status(204),
         json(route("GET /artifactory/api/storage/{*path}", SUBSCRIBE, storage::show, "Info, or with `list`, `stats` or `properties`, those")),
         route("PUT /artifactory/api/storage/{*path}", PUBLISH, properties::set, "Sets `properties=a=1,2;b=3`").status(204),
@@ -65,8 +74,10 @@ pub(super) fn routes() -> Vec<Route> {
         route("PATCH /artifactory/api/metadata/{*path}", PUBLISH, properties::patch, "Sets and removes properties").takes(Content::json::<properties::Patch>()).status(204),
         json(route("POST /artifactory/api/copy/{*path}", PUBLISH, transfer::copy, "Copies a file or a folder `to` REPO/PATH; also needs subscribe")),
         json(route("POST /artifactory/api/move/{*path}", PUBLISH, transfer::relocate, "Moves a file or a folder `to` REPO/PATH; also needs subscribe")),
-        unserved("POST /artifactory/api/search/aql", "AQL search is not served; list a folder with api/storage/REPO/PATH?list&deep=1"),
-        unserved("GET /artifactory/api/archive/{*path}", "archive download is not served; download each file"),
+        json(route("POST /artifactory/api/search/aql", SUBSCRIBE, search::search, "Searches, by the part of AQL that JFrog's CLI sends")).takes(Content::text("text/plain")),
+        route("GET /artifactory/api/archive/{*path}", SUBSCRIBE, archive::download, "With download/REPO/PATH, a folder as one archive of `archiveType`").gives_as(Content::text("*/*")),
+        route("GET /artifactory/api/system/ping", Need::Identity, async || "OK", "Whether the credential is good").gives_as(Content::text("text/plain")),
+        json(route("GET /artifactory/api/system/version", Need::Identity, version, "The version of Artifactory that clients should take this for")),
 
         json(route("GET /artifactory/api/repositories", SUBSCRIBE, repositories::list, "The repositories")),
         json(route("GET /artifactory/api/repositories/{key}", ADMIN, repositories::show, "A repository's settings")),
@@ -93,5 +104,7 @@ pub(super) fn routes() -> Vec<Route> {
         json(route("POST /artifactory/api/federation/v1/{key}/changes", Need::Membership, members::changes, "For members: applies a letter")).takes(Content::json::<Value>()),
         json(route("GET /artifactory/api/federation/v1/{key}/items", Need::Membership, members::items, "For members: a page of versions, `after` a path")),
         route("GET /artifactory/api/federation/v1/{key}/blobs/{sha256}", Need::Membership, members::blob, "For members: a file's bytes").gives_as(bytes),
+        json(route("POST /artifactory/api/federation/v1/{key}/blobs", Need::Membership, members::bundle, "For members: the bytes of many small files")).takes(Content::json::<Vec<String>>()),
+        route("GET /artifactory/api/federation/v1/{key}/ping", Need::Membership, members::ping, "For members: whether this one is still there").status(204),
     ]
 }

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use axum::Extension;
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode, Uri};
 
-use super::address::Address;
-use super::property_list::{assignments, names};
+use super::address::{Address, is_jfrog, raw_value};
+use super::property_list::{assignments, jfrog_assignments, names};
 use crate::event::pass::Pass;
-use crate::federation::folders::PropertyEdits;
+use crate::repository::folders::PropertyEdits;
 use crate::server::query::Query;
 use crate::server::rest::Caller;
 use crate::server::{App, Problem, Shared};
@@ -42,8 +42,13 @@ pub(super) async fn set(
     Extension(pass): Caller,
     address: Address,
     query: Query,
+    uri: Uri,
+    headers: HeaderMap,
 ) -> Result<StatusCode, Problem> {
-    let edits = assignments(given(&query)?)
+    let (text, encoded) = (given(&query)?, raw_value(&uri, "properties"));
+    let edits = encoded
+        .filter(|_| is_jfrog(&headers))
+        .map_or_else(|| assignments(text), jfrog_assignments)
         .into_iter()
         .map(|(name, values)| (name, Some(values)))
         .collect();
@@ -89,7 +94,7 @@ async fn apply(
     edits: PropertyEdits,
     is_deep: Option<bool>,
 ) -> Result<StatusCode, Problem> {
-    app.federation
+    app.repositories
         .edit_properties(&address.place, &edits, is_deep.unwrap_or(true), pass.subject.as_ref())
         .await?;
     Ok(StatusCode::NO_CONTENT)

@@ -1,5 +1,7 @@
 //! Artifactory's way of writing properties in a query: `a=1,2;b=3`, with backslashes to escape.
 
+use percent_encoding::percent_decode_str;
+
 use crate::event::Properties;
 
 const ESCAPED: [char; 5] = [',', '|', '=', ';', '\\'];
@@ -32,6 +34,24 @@ pub(super) fn assignments(text: &str) -> Properties {
         let name = split(pair, &['=']).next().unwrap_or(pair);
         let values = split(pair.get(name.len() + 1..).unwrap_or_default(), &[',']).map(unescaped);
         properties.entry(unescaped(name)).or_default().extend(values);
+    }
+    properties
+}
+
+/// As JFrog's CLI writes them: separators as they are, and all else encoded as in a form. Only a
+/// comma has an escape.
+pub(super) fn jfrog_assignments(encoded: &str) -> Properties {
+    let decoded =
+        |text: &str| percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned();
+    let mut properties = Properties::new();
+    for pair in encoded.split(';').filter(|pair| !pair.is_empty()) {
+        let (name, values) = pair.split_once('=').unwrap_or((pair, ""));
+        let (values, mut last) = (decoded(values), ' ');
+        let values = values.split(|c| std::mem::replace(&mut last, c) != '\\' && c == ',');
+        properties
+            .entry(decoded(name))
+            .or_default()
+            .extend(values.map(|it| it.replace("\\,", ",")));
     }
     properties
 }

@@ -26,6 +26,10 @@ struct Given {
     description: Option<String>,
     priority: Option<String>,
     members: Option<Vec<GivenMember>>,
+    #[serde(default, deserialize_with = "limit")]
+    quota_bytes: Option<u64>,
+    #[serde(default, deserialize_with = "limit")]
+    expire_after_seconds: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -34,6 +38,11 @@ struct GivenMember {
     mode: Option<String>,
     /// One client sends it as text.
     enabled: Option<Value>,
+}
+
+/// `null` removes a limit, as zero does.
+fn limit<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
+    Option::deserialize(from).map(|limit| limit.or(Some(0)))
 }
 
 pub(super) fn choice<T: serde::de::DeserializeOwned>(
@@ -90,6 +99,8 @@ async fn read_edit(app: &App, pass: &Pass, key: &str, body: Body) -> Result<Edit
         is_federated: choice::<Class>("rclass", given.rclass.as_deref())?
             .map(|class| class == Class::Federated),
         description: given.description,
+        quota_bytes: given.quota_bytes,
+        expire_after_seconds: given.expire_after_seconds,
         priority: choice("priority", given.priority.as_deref())?,
         members: given
             .members
@@ -102,7 +113,23 @@ fn class(repository: &Repository) -> &'static str {
     if repository.is_federated() { "federated" } else { "local" }
 }
 
-fn describe(repository: &Repository) -> Json {
+async fn add_usage(
+    app: &App,
+    repository: &Repository,
+    mut described: Value,
+) -> Result<Value, Problem> {
+    described["usedBytes"] = json!(app.repositories.store.used_bytes(repository.id).await?);
+    let settings = &repository.settings;
+    for (name, limit) in [
+        ("quotaBytes", settings.quota_bytes),
+        ("expireAfterSeconds", settings.expire_after_seconds),
+    ] {
+        limit.into_iter().for_each(|limit| described[name] = json!(limit));
+    }
+    Ok(described)
+}
+
+async fn describe(app: &App, repository: &Repository) -> Json {
     let settings = &repository.settings;
     let mut described = json!({
         "key": repository.key,
@@ -119,23 +146,25 @@ fn describe(repository: &Repository) -> Json {
             .map(|it| json!({ "url": it.url, "enabled": it.enabled, "mode": it.mode }))
             .collect();
     }
-    Ok(described.into())
+    Ok(add_usage(app, repository, described).await?.into())
 }
 
 pub(super) async fn list(State(app): Shared, Extension(pass): Caller, query: Query) -> Json {
     let is_wanted =
         |key, value: &str| query.last(key).is_none_or(|wanted| wanted.eq_ignore_ascii_case(value));
-    let all = app.federation.store.repositories().await?.into_iter();
+    let all = app.repositories.store.repositories().await?.into_iter();
     let shown = all.filter(|it| {
         pass.grant.covers_repo(&it.key)
             && is_wanted("type", class(it))
             && is_wanted("packageType", "generic")
     });
-    let entry = |it: Repository| {
+    let mut entries = Vec::new();
+    for it in shown.collect::<Vec<_>>() {
         let (kind, url) = (class(&it).to_ascii_uppercase(), url(&app, "", &it.key, ""));
-        json!({ "key": it.key, "type": kind, "url": url, "packageType": "generic", "description": it.settings.description })
-    };
-    Ok(shown.map(entry).collect::<Value>().into())
+        let entry = json!({ "key": it.key, "type": kind, "url": url, "packageType": "generic", "description": it.settings.description });
+        entries.push(add_usage(&app, &it, entry).await?);
+    }
+    Ok(Value::from(entries).into())
 }
 
 pub(super) async fn show(
@@ -144,7 +173,7 @@ pub(super) async fn show(
     Segment(key): Segment,
 ) -> Json {
     check_covered(&key, &pass.grant)?;
-    describe(&app.federation.repository(&key).await?)
+    describe(&app, &app.repositories.find(&key).await?).await
 }
 
 pub(super) async fn create(
@@ -153,9 +182,8 @@ pub(super) async fn create(
     Segment(key): Segment,
     body: Body,
 ) -> Json {
-    describe(
-        &app.federation.create_repository(&key, read_edit(&app, &pass, &key, body).await?).await?,
-    )
+    let edit = read_edit(&app, &pass, &key, body).await?;
+    describe(&app, &app.federation.create_repository(&key, edit).await?).await
 }
 
 pub(super) async fn update(
@@ -164,9 +192,8 @@ pub(super) async fn update(
     Segment(key): Segment,
     body: Body,
 ) -> Json {
-    describe(
-        &app.federation.update_repository(&key, read_edit(&app, &pass, &key, body).await?).await?,
-    )
+    let edit = read_edit(&app, &pass, &key, body).await?;
+    describe(&app, &app.federation.update_repository(&key, edit).await?).await
 }
 
 pub(super) async fn delete(

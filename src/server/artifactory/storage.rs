@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use super::address::{Address, url};
 use super::property_list;
 use crate::event::Timestamp;
-use crate::federation::no_item;
 use crate::record::repositories::browse::Downloads;
 use crate::replica::repository::Repository;
 use crate::replica::{Content, Item, Signature, path};
+use crate::repository::no_item;
 use crate::server::query::Query;
 use crate::server::{App, Problem, Shared};
 use axum::response::{IntoResponse, Response};
@@ -65,7 +65,7 @@ async fn find(
     repository: &Repository,
     path: &str,
 ) -> Result<(Item, Downloads), Problem> {
-    let store = &app.federation.store;
+    let store = &app.repositories.store;
     if let Some(found) = store.live_item(repository.id, path).await? {
         return Ok(found);
     }
@@ -93,7 +93,7 @@ pub(super) async fn show(
     Address { place, .. }: Address,
     query: Query,
 ) -> Result<Response, Problem> {
-    let repository = app.federation.repository(&place.key).await?;
+    let repository = app.repositories.find(&place.key).await?;
     let ((item, downloads), key) = (find(&app, &repository, &place.path).await?, &place.key);
     let uri = url(&app, "api/storage", key, &item.path);
     let answer = if let Some(names) = query.last("properties") {
@@ -162,9 +162,10 @@ async fn list(
 async fn entries(app: &App, repo: i64, top: &str, depth: usize) -> Result<Vec<Entry>, Problem> {
     let (mut entries, mut folders, mut after, mut limit) =
         (Vec::new(), BTreeSet::new(), String::new(), PAGE);
+    let mut snapshot = app.repositories.store.snapshot().await?;
     loop {
-        let items = app.federation.store.items_inside(repo, top, &after, limit).await?;
-        let Some(last) = items.last() else { return Ok(entries) };
+        let items = snapshot.items_inside(repo, top, &after, limit).await?;
+        let Some(last) = items.last() else { return Ok(snapshot.close().await.map(|()| entries)?) };
         let too_deep =
             path::within(&last.path, top).and_then(|rest| path::ancestors(rest).nth(depth - 1));
         (after, limit) = match too_deep {

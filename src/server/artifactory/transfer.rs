@@ -2,13 +2,14 @@
 
 use axum::Extension;
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode, Uri};
 use serde_json::json;
 
 use super::Json;
-use super::address::{Address, place};
+use super::address::{Address, decoded, place, raw_value};
+use super::condition::condition;
 use crate::event::grant::Scope;
-use crate::federation::folders::Transfer;
+use crate::repository::folders::Transfer;
 use crate::server::query::Query;
 use crate::server::rest::Caller;
 use crate::server::{Problem, Shared, access};
@@ -17,38 +18,48 @@ pub(super) async fn delete(
     State(app): Shared,
     Extension(pass): Caller,
     address: Address,
+    headers: HeaderMap,
 ) -> Result<StatusCode, Problem> {
-    app.federation.delete(&address.place, pass.subject.as_ref()).await?;
+    app.repositories.delete(&address.place, &condition(&headers), pass.subject.as_ref()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub(super) async fn copy(app: Shared, pass: Caller, from: Address, query: Query) -> Json {
-    transfer(app, pass, from, query, false).await
+pub(super) async fn copy(app: Shared, pass: Caller, from: Address, uri: Uri) -> Json {
+    transfer(app, pass, from, uri, false).await
 }
 
-pub(super) async fn relocate(app: Shared, pass: Caller, from: Address, query: Query) -> Json {
-    transfer(app, pass, from, query, true).await
+pub(super) async fn relocate(app: Shared, pass: Caller, from: Address, uri: Uri) -> Json {
+    transfer(app, pass, from, uri, true).await
 }
 
 async fn transfer(
     State(app): Shared,
     Extension(pass): Caller,
     from: Address,
-    query: Query,
+    uri: Uri,
     moves: bool,
 ) -> Json {
     access::require(&pass.grant, Scope::Subscribe)?;
-    let named = query
-        .last("to")
-        .ok_or_else(|| Problem::bad_request("`to` is missing; it is /REPO/PATH"))?;
+    let query = Query::of(&uri);
+    let named = &match raw_value(&uri, "to") {
+        // A client that leaves its slashes unencoded has written a path, in which `+` is itself.
+        Some(path) if path.contains('/') => Some(decoded(path)?),
+        _ => query.last("to").map(Into::into),
+    }
+    .ok_or_else(|| Problem::bad_request("`to` is missing; it is /REPO/PATH"))?;
     let mut to = place(named, &pass.grant)?;
-    if named.ends_with('/') && !to.path.is_empty() && !app.federation.is_folder_in(&to).await? {
+    if named.ends_with('/') && !to.path.is_empty() && !app.repositories.is_folder_in(&to).await? {
         to.path =
             crate::replica::path::join(&to.path, crate::replica::path::name(&from.place.path))
                 .into();
     }
+    let source = app.repositories.find(&from.place.key).await?.id;
+    let item = app.repositories.store.live_item(source, &from.place.path).await?;
+    if let Some(file) = item.as_ref().and_then(|(item, _)| item.content.file()) {
+        app.federation.object_of(source, file).await?;
+    }
     let how = Transfer { moves, is_dry: query.flag("dry")?.unwrap_or(false) };
-    let files = app.federation.transfer(&from.place, to, how, pass.subject.as_ref()).await?;
+    let files = app.repositories.transfer(&from.place, to, how, pass.subject.as_ref()).await?;
     let message = format!(
         "{files} files {} {}",
         if how.is_dry { "would be" } else { "were" },

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Answer, Caller};
 use crate::event::filter::TagFilter;
-use crate::event::grant::Scope;
+use crate::event::grant::{Grant, Scope};
 use crate::event::write::View;
 use crate::event::{Junction, named};
 use crate::query::{LogFilter, QueryError, RunFilter, failed, time};
@@ -17,7 +17,7 @@ use crate::record::Cancellation;
 use crate::record::logs::StoredLine;
 use crate::server::query::{Query, Segment, TAG_PREFIX};
 use crate::server::views::{Attachment, Attempt, Run, RunDetails};
-use crate::server::{Problem, Shared, artifactory};
+use crate::server::{App, Problem, Shared, artifactory};
 use crate::setting::parse_duration;
 
 #[derive(Serialize, JsonSchema)]
@@ -94,11 +94,13 @@ pub(in crate::server) async fn file(
 ) -> Result<Response, Problem> {
     let Path(address) = address.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
     let queries = app.queries(&pass.grant);
-    let files =
-        queries.files(&queries.run(&query.in_place_of(address.external_id)).await?.row).await?;
-    let found = files.iter().find(|attached| *attached.path == address.path);
-    let found = found.ok_or_else(|| Problem::not_found("the run has attached no such file"))?;
-    artifactory::send_file(&app, &found.repo, &found.path, &method, &headers).await
+    let run = queries.run(&query.in_place_of(address.external_id)).await?;
+    let unknown = || Problem::not_found("the run has attached no such file");
+    crate::replica::path::check(&address.path).map_err(|_| unknown())?;
+    let files = queries.files(&run.row, Some(&address.path)).await?.into_iter();
+    let files = files.filter(|it| query.last("repo").is_none_or(|key| *it.repo == *key));
+    let found = files.min_by_key(|it| it.is_replaced).ok_or_else(unknown)?;
+    artifactory::send_attached(&app, &found, &method, &headers).await
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -156,19 +158,34 @@ pub(in crate::server) async fn cancel(
 }
 
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub(in crate::server) struct Erased {
     /// How many runs are gone.
     deleted: usize,
+    /// With `files=true`, how many of their files are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deleted_files: Option<usize>,
+}
+
+async fn erase(
+    app: &App,
+    run: Option<&str>,
+    tags: &TagFilter,
+    query: &Query,
+    grant: &Grant,
+) -> Answer<Erased> {
+    let with_files = query.flag("files")?.unwrap_or(false);
+    let erased = app.core.erase(run, tags, with_files, grant).await?;
+    Ok(Json(Erased { deleted: erased.runs, deleted_files: with_files.then_some(erased.files) }))
 }
 
 pub(in crate::server) async fn erase_one(
     State(app): Shared,
     Extension(pass): Caller,
     Segment(id): Segment,
+    query: Query,
 ) -> Answer<Erased> {
-    Ok(Json(Erased {
-        deleted: app.core.erase(Some(&id), &TagFilter::default(), &pass.grant).await?,
-    }))
+    erase(&app, Some(&id), &TagFilter::default(), &query, &pass.grant).await
 }
 
 /// Any other key is refused, since ignoring it would erase more than was meant.
@@ -178,11 +195,12 @@ pub(in crate::server) async fn erase_tagged(
     query: Query,
 ) -> Answer<Erased> {
     let tags = query.tags().checked(&app.core.options.reading)?;
-    let is_known = |key: &str| key == "tag" || key == "access_token" || key.starts_with(TAG_PREFIX);
+    let is_known =
+        |key: &str| ["tag", "files", "access_token"].contains(&key) || key.starts_with(TAG_PREFIX);
     if tags.is_empty() || !query.0.iter().all(|(key, _)| is_known(key)) {
         return Err(Problem::bad_request(
             "name the runs to erase with the filter `tag.KEY=VALUE`, and no other",
         ));
     }
-    Ok(Json(Erased { deleted: app.core.erase(None, &tags, &pass.grant).await? }))
+    erase(&app, None, &tags, &query, &pass.grant).await
 }

@@ -3,9 +3,9 @@
 //! A large folder takes several commits, so that it cannot hold up the record's other writers.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use super::{Fault, Federation, author, no_item, no_repository, writable};
+use super::condition::Condition;
+use super::{Fault, Repositories, check_quota, no_item, no_repository, writable};
 use crate::event::{Properties, Text};
 use crate::record::Transaction;
 use crate::record::repositories::Shelf;
@@ -64,14 +64,23 @@ impl Walk {
     }
 }
 
-impl Federation {
+impl Repositories {
     /// Each file gets a tombstone of its own, which spares those put in the folder elsewhere.
-    pub(crate) async fn delete(&self, place: &Place, by: Option<&Text>) -> Result<(), Fault> {
+    pub(crate) async fn delete(
+        &self,
+        place: &Place,
+        condition: &Condition,
+        by: Option<&Text>,
+    ) -> Result<(), Fault> {
         let mut walk = Walk::new(&place.path);
         while !walk.is_done {
             let mut tx = self.store.begin().await?;
             let repository = writable(&mut tx, &place.key).await?;
+            let is_first = walk.after.is_none();
             let (shelf, items) = walk.next(&mut tx, repository).await?;
+            if is_first {
+                condition.check_at(&shelf.replica, &place.path)?;
+            }
             self.bury(&mut tx, shelf, &items, by).await?;
             self.commit(tx).await?;
         }
@@ -85,11 +94,11 @@ impl Federation {
         items: &[Item],
         by: Option<&Text>,
     ) -> Result<(), Fault> {
-        let author = author(&shelf.repository, tx, by);
+        let author = shelf.repository.author(tx.now, by);
         for item in items {
             shelf.replica.write(&item.path, Content::Deleted, Properties::new(), &author);
         }
-        Ok(shelf.save(tx, self.setup.options.cancel_create_delete).await?)
+        Ok(shelf.save(tx, self.options.cancel_create_delete).await?)
     }
 
     pub(crate) async fn edit_properties(
@@ -115,7 +124,7 @@ impl Federation {
         while !walk.is_done {
             let mut tx = self.store.begin().await?;
             let repository = writable(&mut tx, &place.key).await?;
-            let (author, is_first) = (author(&repository, &tx, by), walk.after.is_none());
+            let (author, is_first) = (repository.author(tx.now, by), walk.after.is_none());
             let (mut shelf, items) = walk.next(&mut tx, repository).await?;
             let fresh = edited(Properties::new())?;
             if is_first
@@ -128,7 +137,7 @@ impl Federation {
             for item in items.into_iter().filter(|item| is_deep || item.path == place.path) {
                 shelf.replica.set_properties(&item.path, edited(item.properties)?, &author);
             }
-            shelf.save(&mut tx, self.setup.options.cancel_create_delete).await?;
+            shelf.save(&mut tx, self.options.cancel_create_delete).await?;
             self.commit(tx).await?;
             walk.is_done |= !is_deep;
         }
@@ -137,18 +146,12 @@ impl Federation {
 
     /// Returns how many files there were. A folder that exists receives the source inside it.
     pub(crate) async fn transfer(
-        self: &Arc<Self>,
+        &self,
         from: &Place,
         mut to: Place,
         how: Transfer,
         by: Option<&Text>,
     ) -> Result<usize, Fault> {
-        let source = self.repository(&from.key).await?;
-        if let Some((Item { content: Content::File(file), .. }, _)) =
-            self.store.live_item(source.id, &from.path).await?
-        {
-            self.object_of(source.id, &file).await?;
-        }
         if self.is_folder_in(&to).await? {
             to.path = path::join(&to.path, path::name(&from.path)).into();
         }
@@ -169,7 +172,8 @@ impl Federation {
                 let shelf = Shelf::load(&mut tx, source.clone(), paths).await?;
                 self.bury(&mut tx, shelf, &items, by).await?;
             }
-            self.copy_in(&mut tx, (source.id, &from.path), items, &to, by).await?;
+            let adds_bytes = !how.moves || from.key != to.key;
+            self.copy_in(&mut tx, (&source, &from.path), items, (&to, adds_bytes), by).await?;
             match how.is_dry {
                 true => tx.roll_back().await?,
                 false => self.commit(tx).await?,
@@ -179,7 +183,7 @@ impl Federation {
     }
 
     pub(crate) async fn is_folder_in(&self, Place { key, path }: &Place) -> Result<bool, Fault> {
-        let repo = self.repository(key).await?.id;
+        let repo = self.find(key).await?.id;
         let is_made = self
             .store
             .live_item(repo, path)
@@ -193,13 +197,13 @@ impl Federation {
     async fn copy_in(
         &self,
         tx: &mut Transaction,
-        (source, top): (i64, &str),
+        (source, top): (&Repository, &str),
         items: Vec<Item>,
-        to: &Place,
+        (to, adds_bytes): (&Place, bool),
         by: Option<&Text>,
     ) -> Result<(), Fault> {
         let target = writable(tx, &to.key).await?;
-        let (author, repo) = (author(&target, tx, by), target.id);
+        let (author, repo) = (target.author(tx.now, by), target.id);
         let moved = |item: &Item| {
             Text::from(path::join(&to.path, path::within(&item.path, top).unwrap_or_default()))
         };
@@ -208,7 +212,7 @@ impl Federation {
             .iter()
             .filter_map(|item| Some(item.content.file()?.checksums.sha256.clone()))
             .collect();
-        let (held, mut claims) = (tx.held_among(source, digests).await?, BTreeMap::new());
+        let (held, mut claims) = (tx.held_among(source.id, digests).await?, BTreeMap::new());
         let mut shelf = Shelf::load(tx, target, paths.clone()).await?;
         for (item, path) in items.into_iter().zip(paths) {
             path::check(&path).map_err(Fault::Invalid)?;
@@ -228,9 +232,36 @@ impl Federation {
                     file.size,
                 );
             }
+            if source.others().any(|other| other.url == item.properties_version.member) {
+                shelf.foreign.insert(path.clone());
+            }
             shelf.replica.write(&path, item.content, item.properties, &author);
         }
+        if adds_bytes {
+            check_quota(&shelf.repository, tx.used_bytes(repo).await?, shelf.replica.growth())?;
+        }
         tx.grant(claims).await?;
-        Ok(shelf.save(tx, self.setup.options.cancel_create_delete).await?)
+        Ok(shelf.save(tx, self.options.cancel_create_delete).await?)
+    }
+
+    /// The files in a folder as of one moment, in the order of their paths.
+    pub(crate) async fn files_in(
+        &self,
+        repo: i64,
+        folder: &str,
+        most: usize,
+    ) -> Result<Vec<Item>, Fault> {
+        let (mut snapshot, mut files, mut after) =
+            (self.store.snapshot().await?, Vec::new(), Text::default());
+        while files.len() <= most {
+            let page = snapshot.items_inside(repo, folder, &after, STEP).await?;
+            let Some(last) = page.last() else {
+                return Ok(snapshot.close().await.map(|()| files)?);
+            };
+            after = last.path.clone();
+            let page = page.into_iter().filter(|item| item.content.file().is_some());
+            files.extend(page.map(|item| Item { properties: Properties::new(), ..item }));
+        }
+        Err(Fault::Invalid(format!("the folder has over {most} files; choose a smaller one")))
     }
 }

@@ -1,26 +1,29 @@
-//! Deploying one file or folder, and finding a file's bytes.
+//! Deploying one file or folder, and counting downloads.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Fault, Federation, author, writable};
+use super::condition::Condition;
+use super::{Fault, Repositories, check_quota, stopping, writable};
 use crate::blob::Staged;
-use crate::event::grant::{Grant, Scope};
 use crate::event::{Properties, Text};
 use crate::record::Transaction;
 use crate::record::repositories::Shelf;
 use crate::record::repositories::binaries::{Arrival, Claim};
+use crate::replica::repository::Repository;
 use crate::replica::{Content, File, Item};
 
 const COUNT_INTERVAL: Duration = Duration::from_millis(500);
 const MOST_UNSAVED_COUNTS: usize = 20_000;
 
+#[derive(Default)]
 pub(crate) struct Target {
     pub(crate) key: Text,
     pub(crate) path: Text,
     pub(crate) properties: Properties,
     pub(crate) by: Option<Text>,
+    pub(crate) condition: Condition,
 }
 
 pub(super) struct Deploy {
@@ -35,11 +38,7 @@ enum Bytes {
     HeldBy(i64),
 }
 
-pub(super) fn stopping() -> Fault {
-    Fault::Unavailable("the hub is stopping".into())
-}
-
-impl Federation {
+impl Repositories {
     pub(crate) async fn deploy(
         self: &Arc<Self>,
         target: Target,
@@ -54,26 +53,23 @@ impl Federation {
         self.submit(Deploy { target, content: Content::Folder, bytes: Bytes::None }).await
     }
 
-    /// A file with this digest that the grant may read, and its repository's id.
-    pub(crate) async fn find_by_digest(
-        self: &Arc<Self>,
-        digest: &str,
-        grant: &Grant,
-    ) -> Result<(i64, File), Fault> {
-        for (key, item) in self.store.files_with(digest).await? {
-            if let Content::File(file) = item.content
-                && grant.has(Scope::Subscribe)
-                && grant.covers_repo(&key)
-            {
-                let repo = self.repository(&key).await?.id;
-                if self.object_of(repo, &file).await.is_ok() {
-                    return Ok((repo, file));
-                }
-            }
+    /// Refuses before its bytes are read what [`Self::deploy`] would refuse after.
+    pub(crate) async fn check_ahead(
+        &self,
+        repository: &Repository,
+        target: &Target,
+        size: u64,
+    ) -> Result<(), Fault> {
+        if repository.settings.quota_bytes.is_none() {
+            return Ok(());
         }
-        Err(no_such_checksum())
+        let old = self.store.live_item(repository.id, &target.path).await?;
+        let growth =
+            size.cast_signed().saturating_sub(old.map_or(0, |(it, _)| it.size().cast_signed()));
+        check_quota(repository, self.store.used_bytes(repository.id).await?, growth)
     }
 
+    /// Deploys bytes that the repository `holder` has.
     pub(crate) async fn deploy_known(
         self: &Arc<Self>,
         target: Target,
@@ -117,18 +113,19 @@ impl Federation {
                     continue;
                 }
             };
+            let used = tx.used_bytes(repository.id).await?;
             let paths = own.iter().map(|&index| deploys[index].target.path.clone()).collect();
             let (mut shelf, mut arrivals) =
                 (Shelf::load(&mut tx, repository, paths).await?, Vec::new());
             for index in own {
                 answers[index] =
-                    match place(&mut tx, &mut shelf, &deploys[index], &mut arrivals).await {
+                    match place(&mut tx, &mut shelf, used, &deploys[index], &mut arrivals).await {
                         Err(fault @ Fault::Store(_)) => return Err(fault),
                         answer => answer,
                     };
             }
             spare.extend(tx.hold(&arrivals).await?);
-            shelf.save(&mut tx, self.setup.options.cancel_create_delete).await?;
+            shelf.save(&mut tx, self.options.cancel_create_delete).await?;
         }
         self.commit(tx).await?;
         for (deploy, answer) in deploys.iter().zip(answers) {
@@ -160,19 +157,27 @@ impl Federation {
     }
 }
 
-fn no_such_checksum() -> Fault {
+pub(crate) fn no_such_checksum() -> Fault {
     Fault::NotFound("no file that the token may read has this checksum".into())
 }
 
 async fn place(
     tx: &mut Transaction,
     shelf: &mut Shelf,
+    used: i64,
     deploy: &Deploy,
     arrivals: &mut Vec<Arrival>,
 ) -> Result<Item, Fault> {
     let (Deploy { target, content, bytes }, replica) = (deploy, &mut shelf.replica);
     replica.check_room(&target.path, content).map_err(Fault::Conflict)?;
+    target.condition.check_at(replica, &target.path)?;
     if let Content::File(File { checksums, size }) = content {
+        let old_size = replica.live(&target.path).map_or(0, Item::size);
+        check_quota(
+            &shelf.repository,
+            used + replica.growth(),
+            size.cast_signed() - old_size.cast_signed(),
+        )?;
         let claim = Claim { repo: shelf.repository.id, sha256: checksums.sha256.clone() };
         match bytes {
             Bytes::InObject(object) => {
@@ -186,7 +191,7 @@ async fn place(
             _ => return Err(no_such_checksum()),
         }
     }
-    let author = author(&shelf.repository, tx, target.by.as_ref());
+    let author = shelf.repository.author(tx.now, target.by.as_ref());
     let is_made_already = *content == Content::Folder
         && target.properties.is_empty()
         && replica.live(&target.path).is_some();

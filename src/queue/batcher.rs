@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 const MOST: usize = 256;
 
 /// Each job is a request that waits, so the limit on connections bounds them.
-pub(super) struct Batcher<Job, Answer>(Arc<Shared<Job, Answer>>);
+pub(crate) struct Batcher<Job, Answer>(Arc<Shared<Job, Answer>>);
 
 struct Shared<Job, Answer> {
     waiting: Mutex<Vec<(Job, oneshot::Sender<Answer>)>>,
@@ -23,7 +23,7 @@ impl<Job, Answer> Default for Batcher<Job, Answer> {
 
 impl<Job: Send + 'static, Answer: Send + 'static> Batcher<Job, Answer> {
     /// `work` gives an answer for each job. It is done even if the caller leaves.
-    pub(super) async fn submit<F>(
+    pub(crate) async fn submit<F>(
         &self,
         job: Job,
         work: impl FnOnce(Vec<Job>) -> F + Send + 'static,

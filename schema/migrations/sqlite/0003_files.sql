@@ -1,0 +1,16 @@
+-- What a repository's files take, when each was deployed, which bytes a run attached, and when a
+-- member last answered.
+ALTER TABLE repositories ADD COLUMN bytes BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE items ADD COLUMN modified_at BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE attachments ADD COLUMN file TEXT NOT NULL DEFAULT '';
+ALTER TABLE attachments ADD COLUMN attached_at BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE links ADD COLUMN heard_at BIGINT;
+
+-- Filled in for the files that are there.
+UPDATE items SET modified_at = json_extract(body, '$.modified.at') WHERE sha256 IS NOT NULL;
+UPDATE repositories SET bytes = (SELECT COALESCE(SUM(json_extract(items.body, '$.content.file.size')), 0)
+    FROM items WHERE repo = repositories.id AND sha256 IS NOT NULL);
+UPDATE attachments SET file = json_extract(i.body, '$.content.file'), attached_at = i.modified_at
+    FROM items i WHERE i.repo = attachments.repo AND i.path = attachments.path AND i.sha256 IS NOT NULL;
+DELETE FROM attachments WHERE file = '';
+CREATE INDEX files_by_age ON items (repo, modified_at) WHERE sha256 IS NOT NULL;
