@@ -843,7 +843,9 @@ function joined(pieces, asList) {
 
 // A run's streams, as its job sees them.
 const TEXT = 'text/plain; charset=utf-8';
-const encoder = new TextEncoder();
+let encoder;
+/** Made when first needed, since jsdom has none and must still load the package. */
+const utf8 = (text) => (encoder ??= new TextEncoder()).encode(text);
 /** The streams of one attempt, which reach the hub before its end does. */
 class Streams {
     #outlet;
@@ -911,7 +913,7 @@ class Streams {
         this.#byName.set(name, opened);
         return opened;
     }
-    #encodeValue = (value) => encoder.encode(toWholeJson(value, this.#outlet.settings.rules.redacted));
+    #encodeValue = (value) => utf8(toWholeJson(value, this.#outlet.settings.rules.redacted));
     /** A cancellation ends the wait. */
     #wait(begin) {
         const waited = new Promise((resolve, reject) => {
@@ -932,7 +934,7 @@ class Streams {
 }
 function encodeBytes(data) {
     if (typeof data === 'string')
-        return encoder.encode(data);
+        return utf8(data);
     // A copy, since the caller may fill its array again.
     if (ArrayBuffer.isView(data))
         return new Uint8Array(data.buffer, data.byteOffset, data.byteLength).slice();

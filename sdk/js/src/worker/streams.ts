@@ -11,7 +11,9 @@ import type { RunStream, StreamOptions } from './run.js';
 import { StreamBuffer } from './stream-buffer.js';
 
 const TEXT = 'text/plain; charset=utf-8';
-const encoder = new TextEncoder();
+let encoder: InstanceType<typeof TextEncoder> | undefined;
+/** Made when first needed, since jsdom has none and must still load the package. */
+const utf8 = (text: string): Uint8Array => (encoder ??= new TextEncoder()).encode(text);
 
 /** The streams of one attempt, which reach the hub before its end does. */
 export class Streams {
@@ -85,7 +87,7 @@ export class Streams {
   }
 
   readonly #encodeValue = (value: unknown): Uint8Array =>
-    encoder.encode(toWholeJson(value, this.#outlet.settings.rules.redacted));
+    utf8(toWholeJson(value, this.#outlet.settings.rules.redacted));
 
   /** A cancellation ends the wait. */
   #wait(begin: () => Promise<void> | undefined): Promise<void> {
@@ -105,7 +107,7 @@ export class Streams {
 }
 
 function encodeBytes(data: unknown): Uint8Array {
-  if (typeof data === 'string') return encoder.encode(data);
+  if (typeof data === 'string') return utf8(data);
   // A copy, since the caller may fill its array again.
   if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength).slice();
   throw new TypeError('A stream takes a text or bytes, unless its `contentType` is "application/json".');
