@@ -19,7 +19,9 @@ async function startSite(t, settings = {}) {
   const options = (env) => ({ cwd: HERE, env: { ...common, ...env } });
   const celery = (args, env) => startChild(t, PYTHON, ['-m', 'celery', '-A', 'beat_app', ...args], options(env));
   const beat = (ENTRIES, folder = tempDir(t)) => celery(['beat', '-s', `${folder}/schedule`], { ENTRIES });
-  return { celery, beat, options };
+  // The schedule file loses a crontab's `nowfun` when it is saved for the second time.
+  const beatInMemory = (ENTRIES) => celery(['beat', '-S', 'celery.beat.Scheduler', '-s', `${tempDir(t)}/unused`], { ENTRIES });
+  return { celery, beat, beatInMemory, options };
 }
 
 /** Waits until the hub has these fields for the train, and gives them all. */
@@ -32,7 +34,7 @@ const declared = (train, fields) =>
 
 describe('beat', { concurrency: 2 }, () => {
   test('the hub expects each crontab when Celery would send it', async (t) => {
-    const { beat, options } = await startSite(t, { ZONE: 'Europe/Berlin' });
+    const { beatInMemory, options } = await startSite(t, { ZONE: 'Europe/Berlin' });
     const ENTRIES = `[
       ("nightly", crontab(30, 3)),
       ("friday-13th", crontab(0, 9, day_of_week="fri", day_of_month=13)),
@@ -41,7 +43,7 @@ describe('beat', { concurrency: 2 }, () => {
       ("weekend", crontab("5-50/15", "22-4", day_of_week="sat-sun", month_of_year="*/3")),
       ("in-tokyo", crontab(0, 8, nowfun=in_tokyo)),
     ]`;
-    beat(ENTRIES);
+    beatInMemory(ENTRIES);
     await declared('friday-13th', { schedule: '0 9 13 * +5', timeZone: 'Europe/Berlin' });
     await declared('in-tokyo', { timeZone: 'Asia/Tokyo' });
     const expected = JSON.parse(await outputOf(PYTHON, ['beat_app.py'], options({ ENTRIES })));
@@ -55,8 +57,8 @@ describe('beat', { concurrency: 2 }, () => {
 
   test("a task's entries are one schedule, and what a hub cannot follow is left out, with a warning", async (t) => {
     const SCHEDULES = JSON.stringify({ several: { timeout_seconds: 600 } });
-    const { beat } = await startSite(t, { SCHEDULES, ZONE: undefined });
-    const child = beat(`[
+    const { beatInMemory } = await startSite(t, { SCHEDULES, ZONE: undefined });
+    const child = beatInMemory(`[
       ("several", crontab(0, "*/6")),
       ("several", crontab(0, "*/6")),
       ("several", timedelta(days=1, milliseconds=500), {"countdown": 300}),

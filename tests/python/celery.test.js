@@ -134,7 +134,10 @@ describe('Celery', { concurrency: true }, () => {
         const expected = { failureException: 'ChainBroken', tags: { tenant: 'acme' } };
         assertFields(await ended(await send('(fail.s(tenant="acme") | add.s(1) | add.s(2))'), 'Failed'), expected);
         const chord = 'celery.chord([add.s(1, 1, tenant="acme")], fail.s(tenant="globex") | add.s(1))';
-        assertFields(await ended(await send(chord), 'Failed'), expected);
+        const id = await send(chord);
+        // Its tags are the publisher's to send, and may come after the worker's outcome.
+        await until("the chord's tags", async () => (await hub.read(`/v1/runs/${id}`)).tags);
+        assertFields(await ended(id, 'Failed'), expected);
       });
 
       test('a task that no worker knows fails, and so does its group', async () => {

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from celery import signals
-from celery.backends.base import KeyValueStoreBackend
+from celery.backends.base import BaseKeyValueStoreBackend
 
 from .._errors import log
 from .._manifest import Manifest
@@ -52,7 +52,8 @@ class _Memory:
 
     def __init__(self, app: Any, schedule_file: str) -> None:
         # The result backend outlives a container, and the file outlives `result_expires`.
-        self._backend = app.backend if isinstance(app.backend, KeyValueStoreBackend) else None
+        has_keys = isinstance(app.backend, BaseKeyValueStoreBackend)
+        self._backend = app.backend if has_keys else None
         self._file = Path(f"{schedule_file}.trackside")
         self._key = f"trackside-beat-{app.main}-{self._file.stem}"
 
