@@ -156,8 +156,10 @@ export const TABLE = [
   ['PATCH /artifactory/api/metadata/{path}', KINDS.publish, { status: 204, body: { props: { a: '1' } } }],
   ['POST /artifactory/api/copy/{path}', KINDS.change, { ...scratch, query: { to: '/acme/copied' } }],
   ['POST /artifactory/api/move/{path}', KINDS.change, { ...scratch, query: { to: '/acme/moved' } }],
-  ['POST /artifactory/api/search/aql', KINDS.connect, { status: 400 }],
-  ['GET /artifactory/api/archive/{path}', KINDS.connect, { status: 400 }],
+  ['POST /artifactory/api/search/aql', KINDS.list, { body: 'items.find({"type":"file"})' }],
+  ['GET /artifactory/api/archive/{path}', KINDS.readFile, { parameters: { path: 'download/acme' } }],
+  ['GET /artifactory/api/system/ping', KINDS.anyToken],
+  ['GET /artifactory/api/system/version', KINDS.anyToken],
 
   ['GET /artifactory/api/repositories', KINDS.list],
   ['GET /artifactory/api/repositories/{key}', KINDS.readSettings],
@@ -172,8 +174,8 @@ export const TABLE = [
   [`GET ${FEDERATION}/status/repo/{key}`, KINDS.readSettings],
   [`GET ${FEDERATION}/parked/{key}`, KINDS.change],
   [`GET ${FEDERATION}/conflicts/{key}`, KINDS.change],
-  [`POST ${FEDERATION}/fullSync/{key}`, KINDS.change],
-  [`POST ${FEDERATION}/forceFullSync/{key}`, KINDS.change],
+  [`POST ${FEDERATION}/fullSync/{key}`, KINDS.readSettings],
+  [`POST ${FEDERATION}/forceFullSync/{key}`, KINDS.readSettings],
   [`POST ${FEDERATION}/configSync/{key}`, KINDS.change],
   [`POST ${FEDERATION}/recovery`, KINDS.change, inAcme],
   [`PUT ${FEDERATION}/prioritization/{key}`, KINDS.change, { query: { priorityLevel: 'urgent' } }],
@@ -183,7 +185,10 @@ export const TABLE = [
 
   // Only a caller that has passed the guard is told that this body is wrong.
   [`POST ${FEDERATION}/v1/{key}/changes`, KINDS.membersWrite, { ...member, status: 400, body: 'no letter' }],
+  [`GET ${FEDERATION}/v1/{key}/ping`, KINDS.membersWrite, { ...member, status: 204 }],
   [`GET ${FEDERATION}/v1/{key}/items`, KINDS.membersRead, member],
+  // The bytes come in base64.
+  [`POST ${FEDERATION}/v1/{key}/blobs`, KINDS.membersWrite, { ...member, body: [digest(PRIVATE)] }],
   [`GET ${FEDERATION}/v1/{key}/blobs/{sha256}`, KINDS.membersRead, member],
 ];
 
