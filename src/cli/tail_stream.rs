@@ -22,6 +22,9 @@ pub(super) async fn follow(client: Client, run: &str, name: &str) -> anyhow::Res
                 has_run_ended = ended.ok().transpose()?.is_some();
                 continue;
             }
+            Err(ClientError::Refused { status: 404, .. }) => {
+                anyhow::bail!("the run {run} has no stream {name}")
+            }
             Err(ClientError::Refused { status: 410, .. }) => {
                 remark("a later attempt has begun the stream again");
                 offset = "-1".into();

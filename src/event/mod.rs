@@ -12,7 +12,7 @@ mod json;
 mod kind;
 mod message;
 mod parts;
-pub(crate) mod pass;
+pub(crate) mod principal;
 pub(crate) mod read;
 pub(crate) mod search;
 pub(crate) mod stream;

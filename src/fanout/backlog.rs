@@ -13,19 +13,19 @@ use super::wire::Unsent;
 use crate::queue::{Capacity, Rank, ShedQueue, Sheddable};
 
 /// A frame for one connection.
-pub(super) struct Parcel {
+pub(super) struct QueuedFrame {
     pub(super) frame: Arc<Frame>,
     /// Null for a message that needs no envelope.
     pub(super) subscription: SubscriptionKey,
 }
 
-impl Parcel {
+impl QueuedFrame {
     pub(super) fn bare(frame: Frame) -> Self {
         Self { frame: Arc::new(frame), subscription: SubscriptionKey::null() }
     }
 }
 
-struct Waiting(Parcel, Claim);
+struct Waiting(QueuedFrame, Claim);
 
 impl Sheddable for Waiting {
     fn rank(&self) -> Rank {
@@ -65,15 +65,15 @@ impl Backlog {
         Box::new(Self { unsent, queue, moved_at: now, waiting: Vec::new() })
     }
 
-    /// Shows `lost` each parcel that is given up.
+    /// Shows `lost` each frame that is given up.
     pub(super) fn push(
         &mut self,
-        parcel: Parcel,
+        queued_frame: QueuedFrame,
         budget: &Arc<Budget>,
-        mut lost: impl FnMut(&Parcel),
+        mut lost: impl FnMut(&QueuedFrame),
     ) {
-        let claim = budget.claim_frame(&parcel.frame);
-        self.queue.push_noting(Waiting(parcel, claim), |waiting| lost(&waiting.0));
+        let claim = budget.claim_frame(&queued_frame.frame);
+        self.queue.push_noting(Waiting(queued_frame, claim), |waiting| lost(&waiting.0));
     }
 
     /// Resolves, with an error, once the backlog is gone.
@@ -84,7 +84,7 @@ impl Backlog {
         cleared
     }
 
-    pub(super) fn pop(&mut self) -> Option<Parcel> {
+    pub(super) fn pop(&mut self) -> Option<QueuedFrame> {
         self.queue.pop().map(|waiting| waiting.0)
     }
 

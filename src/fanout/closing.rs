@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::task::Context;
 
-use super::backlog::Parcel;
+use super::backlog::QueuedFrame;
 use super::connection::{Connection, ConnectionKey};
 use super::form::Frame;
 use super::shard::Shard;
@@ -47,7 +47,7 @@ impl Shard {
         self.end_subscriptions(key);
         let Some(connection) = self.connections.get_mut(key) else { return };
         (connection.is_closing, connection.since) = (true, self.now);
-        (connection.reader, connection.seat, connection.is_deferring) = (None, None, false);
+        (connection.reader, connection.quota_permit, connection.is_deferring) = (None, None, false);
         self.output.cut_backlog(key, connection, self.now);
         let close_frame = match connection.framing {
             Framing::WebSocket(_) => Some(Frame::framed(close_frame)),
@@ -55,7 +55,7 @@ impl Shard {
             Framing::Plain => None,
         };
         for frame in farewell.map(Frame::message).into_iter().chain(close_frame) {
-            self.output.enqueue(key, connection, Parcel::bare(frame));
+            self.output.enqueue(key, connection, QueuedFrame::bare(frame));
         }
         connection.waker.wake_by_ref();
         self.write_pending(key);

@@ -8,14 +8,14 @@ use smallvec::SmallVec;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::backlog::{Backlog, Parcel};
-use super::told::Told;
+use super::backlog::{Backlog, QueuedFrame};
+use super::sent_states::SentStates;
 use super::websocket::Reader;
 use super::wire::{Framing, Io, WRITE_BYTES};
 use super::{CloseReason, Link};
 use crate::event::Text;
 use crate::event::cursor::Cursor;
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 
 slotmap::new_key_type! {
     pub(super) struct ConnectionKey;
@@ -58,9 +58,9 @@ pub(crate) trait Protocol: Send + Sync {
 }
 
 /// Holds a connection's place under a limit, until it is dropped.
-pub(crate) type Seat = Box<dyn Send + Sync>;
+pub(crate) type QuotaPermit = Box<dyn Send + Sync>;
 
-pub(crate) struct Newcomer {
+pub(crate) struct NewConnection {
     pub(crate) io: Box<dyn Io>,
     /// What was read beyond the request.
     pub(crate) unread: Vec<u8>,
@@ -69,8 +69,8 @@ pub(crate) struct Newcomer {
     pub(crate) dialect: Dialect,
     pub(crate) framing: Framing,
     pub(crate) protocol: Arc<dyn Protocol>,
-    pub(crate) pass: Option<Arc<Pass>>,
-    pub(crate) seat: Option<Seat>,
+    pub(crate) principal: Option<Arc<Principal>>,
+    pub(crate) quota_permit: Option<QuotaPermit>,
 }
 
 pub(super) struct Connection {
@@ -79,12 +79,12 @@ pub(super) struct Connection {
     pub(super) dialect: Dialect,
     pub(super) framing: Framing,
     pub(super) protocol: Arc<dyn Protocol>,
-    pub(super) pass: Option<Arc<Pass>>,
-    pub(super) seat: Option<Seat>,
+    pub(super) principal: Option<Arc<Principal>>,
+    pub(super) quota_permit: Option<QuotaPermit>,
     pub(super) _place: Option<[OwnedSemaphorePermit; 2]>,
     pub(super) subscriptions: SmallVec<[SubscriptionKey; 2]>,
     /// What waits for the connection's turn to be written. Empty while there is a backlog.
-    pub(super) pending: Vec<Parcel>,
+    pub(super) pending: Vec<QueuedFrame>,
     pub(super) pending_bytes: usize,
     pub(super) backlog: Option<Box<Backlog>>,
     pub(super) reader: Option<Box<Reader>>,
@@ -107,21 +107,21 @@ pub(super) struct Subscription {
     pub(super) audience: usize,
     pub(super) id: Option<Text>,
     pub(super) envelope: Box<str>,
-    pub(super) stance: Stance,
+    pub(super) feed_state: FeedState,
     /// The number that the last message had.
     pub(super) sequence: u64,
     pub(super) skips_a_number: bool,
     /// Events that were shed, and that the subscriber has not been told of.
     pub(super) dropped: u32,
-    pub(super) feeder: Option<AbortOnDropHandle<()>>,
+    pub(super) catch_up: Option<AbortOnDropHandle<()>>,
 }
 
-pub(super) enum Stance {
+pub(super) enum FeedState {
     Live,
     /// Live, and must not be told again what a snapshot has told it.
-    Joining(Box<Told>),
+    Joining(Box<SentStates>),
     /// At the head of the record feed. The cursor is the last that it was given.
     Following(Cursor),
-    /// On the record feed, and served by its feeder.
+    /// On the record feed, and served by its catch-up task.
     Behind,
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::backlog::Parcel;
-use super::connection::{Stance, SubscriptionKey};
+use super::backlog::QueuedFrame;
+use super::connection::{FeedState, SubscriptionKey};
 use super::form::Frame;
 use super::shard::Shard;
 use super::{CloseReason, Delivery, FeedPage, Item, Notice};
@@ -96,29 +96,31 @@ impl Shard {
                 let subscription = &mut self.subscriptions[key];
                 let to = subscription.connection;
                 let connection = &mut self.connections[to];
-                match (&mut subscription.stance, delivery.cursor) {
-                    (Stance::Live, _) => {}
-                    (Stance::Following(last), Some(cursor)) if cursor.position > last.position => {
+                match (&mut subscription.feed_state, delivery.cursor) {
+                    (FeedState::Live, _) => {}
+                    (FeedState::Following(last), Some(cursor))
+                        if cursor.position > last.position =>
+                    {
                         if connection.backlog.is_some() {
                             lagging.push(key);
                             continue;
                         }
                         *last = cursor;
                     }
-                    (Stance::Joining(told), _) => {
-                        if let Some(held) = &mut told.held {
+                    (FeedState::Joining(sent_states), _) => {
+                        if let Some(held) = &mut sent_states.held {
                             held.push_noting(delivery.clone(), |lost| {
                                 self.output.lose(to, key, lost.rank())
                             });
                             continue;
-                        } else if !told.admit(&delivery.event, false) {
+                        } else if !sent_states.admit(&delivery.event, false) {
                             continue;
                         }
                     }
                     _ => continue,
                 }
                 if let Some(frame) = frame.clone() {
-                    self.output.enqueue(to, connection, Parcel { frame, subscription: key });
+                    self.output.enqueue(to, connection, QueuedFrame { frame, subscription: key });
                 }
             }
         }
@@ -126,12 +128,12 @@ impl Shard {
         lagging.into_iter().for_each(|key| self.fall_behind(key));
     }
 
-    /// Leaves a reader of the record feed to a feeder, from where it has come to.
+    /// Leaves a reader of the record feed to a catch-up task, from where it has come to.
     fn fall_behind(&mut self, key: SubscriptionKey) {
-        if let Stance::Following(last) = self.subscriptions[key].stance {
+        if let FeedState::Following(last) = self.subscriptions[key].feed_state {
             let at: Cursor = if last.position > self.head.position { last } else { self.head };
-            self.subscriptions[key].stance = Stance::Behind;
-            self.start_feeder(key, super::feeder::Task::Resume(After::Cursor(at)));
+            self.subscriptions[key].feed_state = FeedState::Behind;
+            self.start_catch_up(key, super::catch_up::Task::Resume(After::Cursor(at)));
         }
     }
 
@@ -160,7 +162,7 @@ impl Shard {
     fn tell_of_recorded_gap(&mut self, cursor: Cursor, gap: &Gap) {
         for key in self.subscriptions.keys().collect::<Vec<_>>() {
             let subscription = &mut self.subscriptions[key];
-            let Stance::Following(last) = &mut subscription.stance else { continue };
+            let FeedState::Following(last) = &mut subscription.feed_state else { continue };
             if self.connections[subscription.connection].backlog.is_some() {
                 self.fall_behind(key);
             } else if cursor.position > last.position {
@@ -171,10 +173,11 @@ impl Shard {
     }
 
     fn on_live_feed(&self) -> Vec<SubscriptionKey> {
-        let is_live = |stance: &Stance| matches!(stance, Stance::Live | Stance::Joining(_));
+        let is_live =
+            |feed_state: &FeedState| matches!(feed_state, FeedState::Live | FeedState::Joining(_));
         self.subscriptions
             .iter()
-            .filter(|(_, it)| is_live(&it.stance))
+            .filter(|(_, it)| is_live(&it.feed_state))
             .map(|(key, _)| key)
             .collect()
     }
@@ -183,7 +186,11 @@ impl Shard {
         let Some(subscription) = self.subscriptions.get(key) else { return };
         let (form, to) = (&self.audiences[subscription.audience].form, subscription.connection);
         if let Some(text) = form.notice(notice, subscription.id.as_deref()) {
-            self.output.enqueue(to, &mut self.connections[to], Parcel::bare(Frame::message(text)));
+            self.output.enqueue(
+                to,
+                &mut self.connections[to],
+                QueuedFrame::bare(Frame::message(text)),
+            );
         }
     }
 
@@ -191,14 +198,18 @@ impl Shard {
     pub(super) fn deliver(&mut self, key: SubscriptionKey, delivery: &Delivery) {
         let Some(subscription) = self.subscriptions.get_mut(key) else { return };
         // Noted even if it is filtered out: an outcome rules out the start that is on its way.
-        if let Stance::Joining(told) = &mut subscription.stance
-            && !told.admit(&delivery.event, delivery.is_snapshot)
+        if let FeedState::Joining(sent_states) = &mut subscription.feed_state
+            && !sent_states.admit(&delivery.event, delivery.is_snapshot)
         {
             return;
         }
         if let Some(frame) = self.audiences[subscription.audience].frame(delivery) {
             let to = subscription.connection;
-            self.output.enqueue(to, &mut self.connections[to], Parcel { frame, subscription: key });
+            self.output.enqueue(
+                to,
+                &mut self.connections[to],
+                QueuedFrame { frame, subscription: key },
+            );
         }
     }
 }

@@ -5,7 +5,7 @@ use std::task::{Context, Poll};
 
 use tokio::io::ReadBuf;
 
-use super::backlog::Parcel;
+use super::backlog::QueuedFrame;
 use super::connection::ConnectionKey;
 use super::form::Frame;
 use super::shard::Shard;
@@ -55,7 +55,7 @@ impl Shard {
             }
             Ok(Incoming::Ping(payload)) => {
                 let pong = Frame::framed(websocket::frame(websocket::PONG, &payload));
-                self.output.enqueue(key, connection, Parcel::bare(pong));
+                self.output.enqueue(key, connection, QueuedFrame::bare(pong));
             }
             Ok(Incoming::Close(code)) => {
                 self.close_with(key, None, websocket::close_frame(code, ""))

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use super::audience::Interest;
-use super::backlog::Parcel;
-use super::connection::{Connection, ConnectionKey, Stance, Subscription, SubscriptionKey};
-use super::feeder::Task;
+use super::backlog::QueuedFrame;
+use super::catch_up::Task;
+use super::connection::{Connection, ConnectionKey, FeedState, Subscription, SubscriptionKey};
 use super::form::Frame;
+use super::sent_states::SentStates;
 use super::shard::Shard;
-use super::told::Told;
-use super::{CloseReason, Form, Notice, Protocol, Seat};
+use super::{CloseReason, Form, Notice, Protocol, QuotaPermit};
 use crate::event::cursor::After;
 use crate::event::filter::Filter;
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 
 /// What a subscriber asks for, in any protocol.
 #[derive(Clone, Debug)]
@@ -48,8 +48,12 @@ impl Link<'_> {
 
     pub(crate) fn send(&mut self, text: impl Into<String>) {
         if self.connection().is_some() {
-            let parcel = Parcel::bare(Frame::message(text.into()));
-            self.shard.output.enqueue(self.key, &mut self.shard.connections[self.key], parcel);
+            let queued_frame = QueuedFrame::bare(Frame::message(text.into()));
+            self.shard.output.enqueue(
+                self.key,
+                &mut self.shard.connections[self.key],
+                queued_frame,
+            );
         }
     }
 
@@ -69,16 +73,16 @@ impl Link<'_> {
         }
     }
 
-    pub(crate) fn pass(&mut self) -> Option<Arc<Pass>> {
-        self.connection()?.pass.clone()
+    pub(crate) fn principal(&mut self) -> Option<Arc<Principal>> {
+        self.connection()?.principal.clone()
     }
 
     /// Gives the connection a new credential. Its subscriptions go on under it, with no gap.
-    pub(crate) fn renew(&mut self, pass: Arc<Pass>, seat: Option<Seat>) {
+    pub(crate) fn renew(&mut self, principal: Arc<Principal>, quota_permit: Option<QuotaPermit>) {
         let Some(connection) = self.connection() else { return };
-        let grant = pass.grant.clone();
-        connection.pass = Some(pass);
-        connection.seat = seat.or(connection.seat.take());
+        let grant = principal.grant.clone();
+        connection.principal = Some(principal);
+        connection.quota_permit = quota_permit.or(connection.quota_permit.take());
         for key in connection.subscriptions.clone() {
             let (audiences, subscription) =
                 (&mut self.shard.audiences, &mut self.shard.subscriptions[key]);
@@ -127,7 +131,7 @@ impl Link<'_> {
         wanted: Wanted,
         form: Arc<dyn Form>,
     ) -> Result<(), Refused> {
-        let grant = self.pass().ok_or(Refused::Unauthorized)?.grant.clone();
+        let grant = self.principal().ok_or(Refused::Unauthorized)?.grant.clone();
         if id.is_some_and(|id| self.has_subscription(id)) {
             return Err(Refused::DuplicateId);
         }
@@ -137,14 +141,15 @@ impl Link<'_> {
         }
         let Wanted { filter, snapshot, after, output, ignored } = wanted;
         let snapshot = snapshot || !filter.runs.is_empty();
-        let (stance, task) = match after {
+        let (feed_state, task) = match after {
             Some(after) => {
-                (Stance::Behind, Some(Task::Begin { after, snapshot, ignored: ignored.clone() }))
+                (FeedState::Behind, Some(Task::Begin { after, snapshot, ignored: ignored.clone() }))
             }
-            None if snapshot => {
-                (Stance::Joining(Told::new(shard.limits.subscriber_backlog)), Some(Task::Snapshot))
-            }
-            None => (Stance::Live, None),
+            None if snapshot => (
+                FeedState::Joining(SentStates::new(shard.limits.subscriber_backlog)),
+                Some(Task::Snapshot),
+            ),
+            None => (FeedState::Live, None),
         };
         let envelope = id.map(|id| form.envelope(id)).unwrap_or_default().into();
         let interest = Interest {
@@ -159,11 +164,11 @@ impl Link<'_> {
             audience: shard.audiences.join(interest, form, key),
             id: id.map(Into::into),
             envelope,
-            stance,
+            feed_state,
             sequence: 0,
             skips_a_number: false,
             dropped: 0,
-            feeder: None,
+            catch_up: None,
         });
         shard.connections[connection].subscriptions.push(key);
         shard.count_subscriptions();
@@ -171,7 +176,7 @@ impl Link<'_> {
         if after.is_none() {
             shard.notify(key, Notice::Subscribed { ignored: &ignored });
         }
-        task.into_iter().for_each(|task| shard.start_feeder(key, task));
+        task.into_iter().for_each(|task| shard.start_catch_up(key, task));
         Ok(())
     }
 

@@ -10,6 +10,7 @@
 mod audience;
 mod backlog;
 mod budget;
+mod catch_up;
 mod close;
 mod closing;
 mod connection;
@@ -17,16 +18,15 @@ mod counters;
 mod deflate;
 mod delivery;
 mod dispatch;
-mod feeder;
 mod form;
 mod input;
 mod link;
 mod output;
+mod sent_states;
 mod shard;
 mod streams;
 #[cfg(test)]
 mod tests;
-mod told;
 mod upkeep;
 mod websocket;
 mod wire;
@@ -35,12 +35,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+pub(crate) use catch_up::{Archive, StateReader, Unavailable};
 pub(crate) use close::CloseReason;
-pub(crate) use connection::{Dialect, Newcomer, Protocol, Seat};
+pub(crate) use connection::{Dialect, NewConnection, Protocol, QuotaPermit};
 pub(crate) use counters::{LATENCY_BOUNDS, Totals};
 pub(crate) use deflate::{Deflate, negotiate};
 pub(crate) use delivery::{Delivery, FeedPage, Item};
-pub(crate) use feeder::{Archive, StateReader, Unavailable};
 pub(crate) use form::{Encoded, Form, Notice};
 pub(crate) use link::{Link, Refused, Wanted};
 pub(crate) use streams::{StreamRequest, StreamSource};
@@ -51,7 +51,7 @@ use self::budget::Budget;
 use self::shard::{Shard, ShardHandle};
 use crate::event::Event;
 use crate::event::cursor::Cursor;
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 use crate::event::stream::StreamId;
 use crate::event::stream::page::Page;
 use crate::queue::Capacity;
@@ -137,16 +137,16 @@ impl Engine {
     /// Hands a connection over. `opened` runs before anything is read from it.
     pub(crate) async fn attach(
         &self,
-        newcomer: Newcomer,
+        new_connection: NewConnection,
         opened: impl FnOnce(&mut Link) + Send + 'static,
     ) {
         let shard = &self.shards[self.next.fetch_add(1, Relaxed) % self.shards.len()];
-        shard.tell(move |shard| shard.attach(newcomer, opened)).await;
+        shard.tell(move |shard| shard.attach(new_connection, opened)).await;
     }
 
     pub(crate) async fn close_revoked(
         &self,
-        is_revoked: impl Fn(&Pass) -> bool + Clone + Send + 'static,
+        is_revoked: impl Fn(&Principal) -> bool + Clone + Send + 'static,
     ) {
         for shard in &self.shards {
             let is_revoked = is_revoked.clone();

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use foldhash::HashSet;
 use slotmap::{Key, SlotMap};
 
-use super::backlog::{Backlog, Parcel};
+use super::backlog::{Backlog, QueuedFrame};
 use super::budget::Budget;
 use super::connection::{Connection, ConnectionKey, Subscription, SubscriptionKey};
 use super::shard::ShardHandle;
@@ -36,7 +36,7 @@ pub(super) struct Output {
     /// Those that lost an outcome, and the subscriptions that lost something less.
     overflowed: HashSet<ConnectionKey>,
     lost: Vec<SubscriptionKey>,
-    spare_lists: Vec<Vec<Parcel>>,
+    spare_lists: Vec<Vec<QueuedFrame>>,
     wire: Wire,
 }
 
@@ -80,25 +80,25 @@ impl Output {
         &mut self,
         key: ConnectionKey,
         connection: &mut Connection,
-        parcel: Parcel,
+        queued_frame: QueuedFrame,
     ) {
         if let Some(backlog) = &mut connection.backlog {
-            return self.hold_back(key, backlog, parcel);
+            return self.hold_back(key, backlog, queued_frame);
         }
         if connection.pending.is_empty() {
             connection.pending = self.spare_lists.pop().unwrap_or_default();
             self.line.push_back(key);
         }
         let was_full = connection.is_full();
-        connection.pending_bytes += parcel.frame.bytes.len();
-        connection.pending.push(parcel);
+        connection.pending_bytes += queued_frame.frame.bytes.len();
+        connection.pending.push(queued_frame);
         self.full += usize::from(connection.is_full() && !was_full);
     }
 
     #[cold]
-    fn hold_back(&mut self, key: ConnectionKey, backlog: &mut Backlog, parcel: Parcel) {
+    fn hold_back(&mut self, key: ConnectionKey, backlog: &mut Backlog, queued_frame: QueuedFrame) {
         self.backlog_bytes -= backlog.bytes();
-        backlog.push(parcel, &self.budget.clone(), |lost| {
+        backlog.push(queued_frame, &self.budget.clone(), |lost| {
             self.lose(key, lost.subscription, lost.frame.rank)
         });
         self.backlog_bytes += backlog.bytes();
@@ -146,7 +146,7 @@ impl Output {
         self.wire.clear();
     }
 
-    fn take_pending(&mut self, connection: &mut Connection) -> Vec<Parcel> {
+    fn take_pending(&mut self, connection: &mut Connection) -> Vec<QueuedFrame> {
         self.full -= usize::from(connection.is_full());
         connection.pending_bytes = 0;
         std::mem::take(&mut connection.pending)
@@ -187,23 +187,23 @@ impl Output {
         now: Instant,
     ) {
         let Some(mut backlog) = self.take_backlog(key, connection) else { return };
-        let events =
-            std::iter::from_fn(|| backlog.pop()).filter(|parcel| !parcel.subscription.is_null());
-        events.for_each(|parcel| self.handle.counters.count_shed(parcel.frame.rank));
+        let events = std::iter::from_fn(|| backlog.pop())
+            .filter(|queued_frame| !queued_frame.subscription.is_null());
+        events.for_each(|queued_frame| self.handle.counters.count_shed(queued_frame.frame.rank));
         self.put_backlog(key, connection, Backlog::new(backlog.unsent, 4096, now));
     }
 
     /// Makes one write of the parcels, or of as many as fill it.
     fn gather(
         &mut self,
-        parcels: &mut impl Iterator<Item = Parcel>,
+        queued_frames: &mut impl Iterator<Item = QueuedFrame>,
         framing: Framing,
         subscriptions: &mut Subscriptions,
     ) {
         self.wire.clear();
         let (mut delivered, mut digits) = (0, itoa::Buffer::new());
         while self.wire.len() < WRITE_BYTES
-            && let Some(Parcel { frame, subscription }) = parcels.next()
+            && let Some(QueuedFrame { frame, subscription }) = queued_frames.next()
         {
             if subscription.is_null() {
                 self.wire.append(&frame, framing, None);
@@ -233,20 +233,22 @@ impl Output {
         now: Instant,
     ) -> Result<(), Broken> {
         let mut pending = self.take_pending(connection);
-        if let Some(since) = pending.first().and_then(|parcel| parcel.frame.since) {
+        if let Some(since) = pending.first().and_then(|queued_frame| queued_frame.frame.since) {
             self.handle.counters.observe(now.saturating_duration_since(since));
         }
-        let mut parcels = pending.drain(..);
-        while parcels.len() > 0 {
-            self.gather(&mut parcels, connection.framing, subscriptions);
+        let mut queued_frames = pending.drain(..);
+        while queued_frames.len() > 0 {
+            self.gather(&mut queued_frames, connection.framing, subscriptions);
             connection.written_at = now;
             let mut context = Context::from_waker(&connection.waker);
             if let Some(unsent) = self.wire.send(&mut *connection.io, &mut context, &self.budget)? {
                 self.put_backlog(key, connection, Backlog::new(unsent, self.most_backlog, now));
-                parcels.by_ref().for_each(|parcel| self.enqueue(key, connection, parcel));
+                queued_frames
+                    .by_ref()
+                    .for_each(|queued_frame| self.enqueue(key, connection, queued_frame));
             }
         }
-        drop(parcels);
+        drop(queued_frames);
         if self.spare_lists.len() < SPARE_LISTS && pending.capacity() > 0 {
             self.spare_lists.push(pending);
         }
@@ -260,7 +262,7 @@ impl Output {
         connection: &mut Connection,
         subscriptions: &mut Subscriptions,
         now: Instant,
-        notices: impl FnOnce(&Connection, &mut Subscriptions) -> Vec<Parcel>,
+        notices: impl FnOnce(&Connection, &mut Subscriptions) -> Vec<QueuedFrame>,
     ) -> Result<(), Broken> {
         let Some(mut backlog) = self.take_backlog(key, connection) else { return Ok(()) };
         let before = backlog.unsent.len();

@@ -11,14 +11,14 @@ use slotmap::SlotMap;
 use tokio::sync::{Notify, mpsc, oneshot};
 
 use super::audience::Audiences;
-use super::backlog::Parcel;
+use super::backlog::QueuedFrame;
 use super::budget::Budget;
 use super::connection::{Connection, ConnectionKey, Subscription, SubscriptionKey};
 use super::counters::Counters;
 use super::form::Frame;
 use super::output::Output;
 use super::streams::StreamReaders;
-use super::{Archive, CloseReason, Delivery, FeedPage, Limits, Link, Newcomer, Notice};
+use super::{Archive, CloseReason, Delivery, FeedPage, Limits, Link, NewConnection, Notice};
 use crate::event::cursor::Cursor;
 use crate::queue::{SharedQueue, Shed};
 
@@ -231,7 +231,7 @@ impl Shard {
                 let text = self.audiences[subscription.audience]
                     .form
                     .notice(notice, subscription.id.as_deref())?;
-                Some(Parcel::bare(Frame::message(text)))
+                Some(QueuedFrame::bare(Frame::message(text)))
             };
             connection.subscriptions.iter().filter_map(gap).collect()
         };
@@ -241,8 +241,17 @@ impl Shard {
         }
     }
 
-    pub(super) fn attach(&mut self, newcomer: Newcomer, opened: impl FnOnce(&mut Link)) {
-        let Newcomer { io, unread, place, dialect, framing, protocol, pass, seat } = newcomer;
+    pub(super) fn attach(&mut self, new_connection: NewConnection, opened: impl FnOnce(&mut Link)) {
+        let NewConnection {
+            io,
+            unread,
+            place,
+            dialect,
+            framing,
+            protocol,
+            principal,
+            quota_permit,
+        } = new_connection;
         let reader = (!unread.is_empty()).then(|| {
             let mut reader = Box::<super::websocket::Reader>::default();
             reader.feed(&unread);
@@ -255,8 +264,8 @@ impl Shard {
             dialect,
             framing,
             protocol,
-            pass,
-            seat,
+            principal,
+            quota_permit,
             _place: place,
             subscriptions: Default::default(),
             pending: Vec::new(),

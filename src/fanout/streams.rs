@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::backlog::Parcel;
+use super::backlog::QueuedFrame;
 use super::connection::{ConnectionKey, SubscriptionKey};
 use super::form::Frame;
 use super::shard::{Shard, ShardHandle};
@@ -129,8 +129,8 @@ impl Shard {
     fn send_stream(&mut self, key: ConnectionKey, frame: Arc<Frame>, next: u64, page: &Page) {
         let Some(reader) = self.streams.readers.get_mut(key) else { return };
         reader.request.from = next;
-        let parcel = Parcel { frame, subscription: SubscriptionKey::null() };
-        self.output.enqueue(key, &mut self.connections[key], parcel);
+        let queued_frame = QueuedFrame { frame, subscription: SubscriptionKey::null() };
+        self.output.enqueue(key, &mut self.connections[key], queued_frame);
         if page.ending().is_some() {
             self.end_stream(key);
         }

@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, DuplexStream, ReadBuf};
 use super::budget::{Budget, PLACE_BYTES};
 use super::deflate::{Deflate, negotiate};
 use super::form::Frame;
-use super::told::Told;
+use super::sent_states::SentStates;
 use super::websocket::{self, Fault, Incoming, Reader};
 use super::wire::{Envelope, Framing, Io, Wire};
 use crate::event::EventType::*;
@@ -137,8 +137,14 @@ fn the_live_feed_neither_repeats_a_snapshot_nor_goes_back_behind_it() {
         (event(Completed, 2, 5), Event { correction: true, ..event(Started, 1, 0) }, true),
     ];
     for (snapshot, live, is_news) in cases {
-        let mut told = Told::new(0);
-        assert!(told.admit(&snapshot, true));
-        assert_eq!(told.admit(&live, false), is_news, "{:?} after {:?}", live.id, snapshot.id);
+        let mut sent_states = SentStates::new(0);
+        assert!(sent_states.admit(&snapshot, true));
+        assert_eq!(
+            sent_states.admit(&live, false),
+            is_news,
+            "{:?} after {:?}",
+            live.id,
+            snapshot.id
+        );
     }
 }

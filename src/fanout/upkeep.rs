@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use slotmap::Key;
 
-use super::backlog::Parcel;
-use super::connection::{Connection, ConnectionKey, Stance};
+use super::backlog::QueuedFrame;
+use super::connection::{Connection, ConnectionKey, FeedState};
 use super::form::Frame;
 use super::shard::Shard;
 use super::{CloseReason, Notice, websocket};
 use crate::event::Timestamp;
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 
 const ROUND_MS: i64 = 250;
 /// A subscription is looked at in one round of this many.
@@ -51,7 +51,7 @@ impl Shard {
         if connection.is_closing {
             return (age > LINGER).then_some(Due::Removal);
         }
-        let expires_at = connection.pass.as_ref().and_then(|pass| pass.expires_at);
+        let expires_at = connection.principal.as_ref().and_then(|principal| principal.expires_at);
         // The golden ratio spreads any run of keys evenly.
         let share = || (f64::from(key.data().as_ffi() as u32 - 1) * 0.618_033_988_75).fract();
         let reason = if expires_at.is_some_and(|at| at <= wall_ms) {
@@ -77,7 +77,7 @@ impl Shard {
             Some(text) => Frame::message(text.into()),
             None => Frame::framed(websocket::frame(websocket::PING, &[])),
         };
-        self.output.enqueue(key, connection, Parcel::bare(frame));
+        self.output.enqueue(key, connection, QueuedFrame::bare(frame));
     }
 
     /// Tells quiet readers of the record how far it has come, and ends the seams that are past.
@@ -85,19 +85,19 @@ impl Shard {
         let (cursor, mut quiet) = (self.head, Vec::new());
         let chosen = self.subscriptions.iter_mut().skip(self.rounds % SUBSCRIPTION_ROUNDS);
         for (key, subscription) in chosen.step_by(SUBSCRIPTION_ROUNDS) {
-            match &mut subscription.stance {
-                Stance::Following(last)
+            match &mut subscription.feed_state {
+                FeedState::Following(last)
                     if last.position < cursor.position
                         && self.connections[subscription.connection].backlog.is_none() =>
                 {
                     *last = cursor;
                     quiet.push(key);
                 }
-                Stance::Joining(told) => {
+                FeedState::Joining(sent_states) => {
                     let names_runs =
                         !self.audiences[subscription.audience].interest.filter.runs.is_empty();
-                    if told.forget(self.now, names_runs) {
-                        subscription.stance = Stance::Live;
+                    if sent_states.forget(self.now, names_runs) {
+                        subscription.feed_state = FeedState::Live;
                     }
                 }
                 _ => {}
@@ -106,9 +106,11 @@ impl Shard {
         quiet.into_iter().for_each(|key| self.notify(key, Notice::Cursor { cursor }));
     }
 
-    pub(super) fn close_revoked(&mut self, is_revoked: impl Fn(&Pass) -> bool) {
-        let revoked =
-            self.connections.iter().filter(|(_, it)| it.pass.as_deref().is_some_and(&is_revoked));
+    pub(super) fn close_revoked(&mut self, is_revoked: impl Fn(&Principal) -> bool) {
+        let revoked = self
+            .connections
+            .iter()
+            .filter(|(_, it)| it.principal.as_deref().is_some_and(&is_revoked));
         for key in revoked.map(|(key, _)| key).collect::<Vec<_>>() {
             self.close(key, &CloseReason::TokenRefused("the token has been revoked".into()));
         }

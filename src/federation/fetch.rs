@@ -10,7 +10,7 @@ use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 use reqwest::{Method, StatusCode};
 
-use super::protocol::{Call, Miss, patiently};
+use super::protocol::{Call, CallError, patiently};
 use super::{Fault, Federation};
 use crate::blob::{BlobError, Staged};
 use crate::client::http;
@@ -26,10 +26,11 @@ const MOST_WAIT: Duration = Duration::from_secs(60);
 /// How often a transfer looks whether its file has been replaced or deleted.
 const RECHECK: Duration = Duration::from_secs(2);
 
-pub(super) type Transfers = Mutex<HashMap<Claim, Shared<BoxFuture<'static, Result<(), Setback>>>>>;
+pub(super) type Transfers =
+    Mutex<HashMap<Claim, Shared<BoxFuture<'static, Result<(), FetchError>>>>>;
 
 #[derive(Clone)]
-pub(super) struct Setback {
+pub(super) struct FetchError {
     pub(super) reason: String,
     pub(super) cause: Cause,
 }
@@ -44,8 +45,8 @@ pub(super) enum Cause {
     Wasted,
 }
 
-impl From<Miss> for Setback {
-    fn from(Miss { status, reason }: Miss) -> Self {
+impl From<CallError> for FetchError {
+    fn from(CallError { status, reason }: CallError) -> Self {
         Self {
             reason,
             cause: if status == Some(StatusCode::NOT_FOUND) {
@@ -57,7 +58,7 @@ impl From<Miss> for Setback {
     }
 }
 
-impl From<BlobError> for Setback {
+impl From<BlobError> for FetchError {
     fn from(error: BlobError) -> Self {
         Self {
             cause: if matches!(error, BlobError::Full) { Cause::Wasted } else { Cause::Outage },
@@ -67,8 +68,8 @@ impl From<BlobError> for Setback {
 }
 
 /// A fault of this hub's own.
-fn local(fault: impl ToString) -> Setback {
-    Setback { reason: fault.to_string(), cause: Cause::Outage }
+fn local(fault: impl ToString) -> FetchError {
+    FetchError { reason: fault.to_string(), cause: Cause::Outage }
 }
 
 impl Federation {
@@ -92,7 +93,7 @@ impl Federation {
                 .await?
                 .ok_or_else(|| missing("the file has changed meanwhile"))?
                 .0),
-            Ok(Err(setback)) => Err(missing(&setback.reason)),
+            Ok(Err(fetch_error)) => Err(missing(&fetch_error.reason)),
             Err(_) => Err(missing("they are on their way")),
         }
     }
@@ -135,7 +136,7 @@ impl Federation {
     pub(super) fn fetch(
         self: &Arc<Self>,
         claim: Claim,
-    ) -> Shared<BoxFuture<'static, Result<(), Setback>>> {
+    ) -> Shared<BoxFuture<'static, Result<(), FetchError>>> {
         let start = |claim: &Claim| {
             let (this, claim) = (self.clone(), claim.clone());
             let task = tokio::spawn(async move {
@@ -157,7 +158,7 @@ impl Federation {
         }
     }
 
-    async fn fetch_now(self: &Arc<Self>, claim: &Claim) -> Result<(), Setback> {
+    async fn fetch_now(self: &Arc<Self>, claim: &Claim) -> Result<(), FetchError> {
         let store = &self.store;
         let found = tokio::try_join!(
             store.held(claim),
@@ -173,19 +174,19 @@ impl Federation {
         let Some(file) = item.content.file() else { return Ok(()) };
 
         let sources = self.sources(&repository, &item).await.map_err(local)?;
-        let mut worst = None::<Setback>;
+        let mut worst = None::<FetchError>;
         for source in sources {
             match self.pull(&repository, &source.url, claim, file.size).await {
                 Ok(staged) => return self.admit_bytes(claim.clone(), staged).await.map_err(local),
-                Err(Setback { reason, cause })
+                Err(FetchError { reason, cause })
                     if worst.as_ref().is_none_or(|it| cause > it.cause) =>
                 {
-                    worst = Some(Setback { reason: format!("{}: {reason}", source.url), cause });
+                    worst = Some(FetchError { reason: format!("{}: {reason}", source.url), cause });
                 }
                 Err(_) => {}
             }
         }
-        Err(worst.unwrap_or(Setback {
+        Err(worst.unwrap_or(FetchError {
             reason: "no other member is enabled".into(),
             cause: Cause::Absent,
         }))
@@ -213,7 +214,7 @@ impl Federation {
         source: &str,
         claim: &Claim,
         size: u64,
-    ) -> Result<Staged, Setback> {
+    ) -> Result<Staged, FetchError> {
         let name = format!("{:x}-{}", claim.repo, claim.sha256);
         let mut staging =
             self.repositories.blobs.begin_transfer(&name, size).await.map_err(local)?;
@@ -237,9 +238,9 @@ impl Federation {
                     {
                         Ok(Some(chunk)) => chunk,
                         Ok(None) => break,
-                        Err(miss) => {
+                        Err(error) => {
                             staging.suspend().await;
-                            return Err(miss.into());
+                            return Err(error.into());
                         }
                     };
                 let skipped = skip.min(chunk.len() as u64);
@@ -250,7 +251,7 @@ impl Federation {
         let staged = staging.finish().await?;
         match staged.file.checksums.sha256 == claim.sha256 && staged.file.size == size {
             true => Ok(staged),
-            false => Err(Setback {
+            false => Err(FetchError {
                 reason: "its bytes do not match the file's checksum".into(),
                 cause: Cause::Wasted,
             }),

@@ -66,21 +66,21 @@ pub(super) struct Rejection {
 }
 
 /// A call that did not get what it asked for.
-pub(super) struct Miss {
+pub(super) struct CallError {
     /// `None` if nothing answered.
     pub(super) status: Option<StatusCode>,
     pub(super) reason: String,
 }
 
-impl Miss {
+impl CallError {
     pub(super) fn silence(reason: impl ToString) -> Self {
         Self { status: None, reason: reason.to_string() }
     }
 }
 
-impl From<Miss> for super::Fault {
-    fn from(miss: Miss) -> Self {
-        Self::Unavailable(miss.reason)
+impl From<CallError> for super::Fault {
+    fn from(error: CallError) -> Self {
+        Self::Unavailable(error.reason)
     }
 }
 
@@ -98,15 +98,15 @@ impl Federation {
         call: Call<'_>,
         finish: impl FnOnce(RequestBuilder) -> RequestBuilder,
         query: &[(&str, &str)],
-    ) -> Result<Response, Miss> {
+    ) -> Result<Response, CallError> {
         let secret = self
             .setup
             .options
             .secret
             .as_ref()
-            .ok_or_else(|| Miss::silence("federation.secret is not set"))?;
-        let (hub, key) =
-            split_url(call.to).ok_or_else(|| Miss::silence("the member's URL is malformed"))?;
+            .ok_or_else(|| CallError::silence("federation.secret is not set"))?;
+        let (hub, key) = split_url(call.to)
+            .ok_or_else(|| CallError::silence("the member's URL is malformed"))?;
         let mut url = http::below(
             &hub,
             ["artifactory", "api", "federation", "v1", key].iter().chain(call.route).copied(),
@@ -126,7 +126,7 @@ impl Federation {
             return Ok(response);
         }
         let body = patiently(http::read_body(response, 1 << 16)).await.unwrap_or_default();
-        Err(Miss {
+        Err(CallError {
             status: Some(status),
             reason: format!("the member answered: {}", http::reason_in(&body, status)),
         })
@@ -135,13 +135,15 @@ impl Federation {
 
 pub(super) async fn patiently<T>(
     answer: impl Future<Output = Result<T, String>>,
-) -> Result<T, Miss> {
+) -> Result<T, CallError> {
     let answer = tokio::time::timeout(SILENCE, answer).await;
-    answer.unwrap_or_else(|_| Err(format!("no answer within {SILENCE:?}"))).map_err(Miss::silence)
+    answer
+        .unwrap_or_else(|_| Err(format!("no answer within {SILENCE:?}")))
+        .map_err(CallError::silence)
 }
 
-pub(super) async fn read<T: DeserializeOwned>(response: Response) -> Result<T, Miss> {
+pub(super) async fn read<T: DeserializeOwned>(response: Response) -> Result<T, CallError> {
     let body = patiently(http::read_body(response, MOST_BODY_BYTES)).await?;
     serde_json::from_slice(&body)
-        .map_err(|error| Miss::silence(format!("the member's answer cannot be read: {error}")))
+        .map_err(|error| CallError::silence(format!("the member's answer cannot be read: {error}")))
 }

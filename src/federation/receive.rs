@@ -7,7 +7,7 @@ use super::{Fault, Federation, membership, millis};
 use crate::event::cursor::{Cursor, Position};
 use crate::event::{EventType, Text};
 use crate::record::Transaction;
-use crate::record::repositories::{Shelf, random_id};
+use crate::record::repositories::{ItemBatch, random_id};
 use crate::replica::link::Mark;
 use crate::replica::repository::{Repository, split_url};
 use crate::replica::{Conflict, Item, path};
@@ -135,17 +135,18 @@ impl Federation {
         // Deletes go first, so that a folder which is gone is not in the way of a file.
         for items in [deleted, live].into_iter().filter(|items| !items.is_empty()) {
             let paths = items.iter().map(|item| item.path.clone()).collect();
-            let mut shelf = Shelf::load(tx, repository.clone(), paths).await?;
+            let mut item_batch = ItemBatch::load(tx, repository.clone(), paths).await?;
             for item in items {
                 let path = item.path.clone();
-                shelf.foreign.insert(path.clone());
-                if let Err(reason) =
-                    shelf.replica.merge(item.clone(), from, |maker| repository.judges_for(maker))
+                item_batch.foreign.insert(path.clone());
+                if let Err(reason) = item_batch
+                    .replica
+                    .merge(item.clone(), from, |maker| repository.judges_for(maker))
                 {
                     rejected.push(Rejection { path, reason, waits: true });
                 }
             }
-            shelf.save(tx, false).await?;
+            item_batch.save(tx, false).await?;
         }
         Ok(rejected)
     }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use reqwest::{Method, StatusCode};
 
 use super::full_sync::Comparison;
-use super::protocol::{self, Call, Letter, Miss, Rejection, Reply};
+use super::protocol::{self, Call, CallError, Letter, Rejection, Reply};
 use super::{Fault, Federation, membership, millis};
 use crate::event::{EventType, Text};
 use crate::queue::Pauses;
@@ -190,7 +190,7 @@ impl Sender {
         let call = Call { from: repository, to: &link.url, method: Method::GET, route: &["ping"] };
         match self.federation.call(call, |it| it, &[]).await {
             Ok(_) => self.federation.store.note_heard(self.id).await?,
-            Err(Miss { status: Some(_), .. }) => self.is_check_due = true,
+            Err(CallError { status: Some(_), .. }) => self.is_check_due = true,
             Err(silence) => return Err(silence.into()),
         }
         self.heard_at = Instant::now();
@@ -268,11 +268,13 @@ impl Sender {
         };
         match reply.await {
             Ok(reply) => self.take(link, letter, revision, reply).await,
-            Err(Miss { status: Some(StatusCode::GONE), .. }) => self.part(&letter).await,
-            Err(Miss { status: Some(StatusCode::CONFLICT), .. }) if link.parted_at.is_some() => {
+            Err(CallError { status: Some(StatusCode::GONE), .. }) => self.part(&letter).await,
+            Err(CallError { status: Some(StatusCode::CONFLICT), .. })
+                if link.parted_at.is_some() =>
+            {
                 self.part(&letter).await
             }
-            Err(miss) => Err(miss.into()),
+            Err(error) => Err(error.into()),
         }
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::fetch::{Cause, Setback};
+use super::fetch::{Cause, FetchError};
 use super::{Fault, Federation, bundle, millis};
 use crate::record::repositories::binaries::{Claim, Task};
 
@@ -86,9 +86,9 @@ impl Federation {
     }
 
     async fn work_task(self: &Arc<Self>, claim: &Claim, attempts: i64) {
-        let Err(setback) = self.fetch(claim.clone()).await else { return };
-        let (options, cause) = (&self.setup.options, setback.cause);
-        let rest = match self.postpone(claim, attempts, setback).await {
+        let Err(fetch_error) = self.fetch(claim.clone()).await else { return };
+        let (options, cause) = (&self.setup.options, fetch_error.cause);
+        let rest = match self.postpone(claim, attempts, fetch_error).await {
             Err(_) => options.pause_for_outage(),
             // Holding the place keeps a long list of tasks from committing without a break.
             Ok(()) if cause == Cause::Outage => options.retry_pause / 2,
@@ -101,7 +101,7 @@ impl Federation {
         &self,
         claim: &Claim,
         attempts: i64,
-        Setback { reason, cause }: Setback,
+        FetchError { reason, cause }: FetchError,
     ) -> Result<(), Fault> {
         let is_outage = cause == Cause::Outage;
         let (options, attempts) = (&self.setup.options, attempts + i64::from(!is_outage));

@@ -1,6 +1,6 @@
 //! Users' hooks, and the runner that keeps their faults away from the run.
 
-mod outlet;
+mod event_sink;
 mod rules;
 mod stream_sink;
 
@@ -10,7 +10,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-pub(crate) use outlet::{Outlet, Receipt};
+pub(crate) use event_sink::{EventSink, Receipt};
 pub(crate) use rules::OutputRules;
 pub(crate) use stream_sink::{SinkError, StreamSink};
 

@@ -13,7 +13,7 @@ use super::gate::{Gate, Moment, Outgoing};
 use crate::bus::receiver::Inbox;
 use crate::event::grant::Grant;
 use crate::event::{Event, InstanceId, Message, Text, Timestamp};
-use crate::hook::{Outlet, Receipt};
+use crate::hook::{EventSink, Receipt};
 use crate::queue::Capacity;
 use crate::record::heartbeats::Heartbeat;
 use crate::record::{Accepted, Refusal, Route, StoreError, Ticket};
@@ -115,7 +115,7 @@ impl Inbox for Core {
 }
 
 /// For runs in the hub's own process.
-impl Outlet for Core {
+impl EventSink for Core {
     fn send(&self, message: Message) {
         self.take_in(message.clone(), Route::Own);
         self.relay(message);

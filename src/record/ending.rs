@@ -2,8 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::ledger::Ledger;
 use super::narrowing::visible_to;
+use super::run_batch::RunBatch;
 use super::run_row::{RunRow, state_code};
 use super::sql::{Param, sql};
 use super::{Store, StoreError};
@@ -74,16 +74,16 @@ impl Store {
         if asked.elapsed() > LONGEST_WAIT {
             return tx.roll_back().await.map(|()| Vec::new());
         }
-        let mut ledger = Ledger::new(tx);
-        ledger.load(suspects.iter().map(|it| &it.run).collect::<Vec<_>>()).await?;
+        let mut run_batch = RunBatch::new(tx);
+        run_batch.load(suspects.iter().map(|it| &it.run).collect::<Vec<_>>()).await?;
         for Suspect { run, patience, cause } in suspects {
-            let course = ledger.run(run).map(RunRow::course);
+            let course = run_batch.run(run).map(RunRow::course);
             if let Some(course) = course.filter(|it| it.patience(stale_after_ms) == Some(*patience))
             {
-                ledger.record_own(course.verdict(run, *cause, ledger.tx.now));
+                run_batch.record_own(course.verdict(run, *cause, run_batch.tx.now));
             }
         }
-        ledger.commit().await
+        run_batch.commit().await
     }
 
     /// With `descends`, it also asks the run's open descendants that the grant covers.
@@ -93,10 +93,10 @@ impl Store {
         descends: bool,
         grant: &Grant,
     ) -> Result<Cancellation, StoreError> {
-        let mut ledger = Ledger::new(self.begin().await?);
+        let mut run_batch = RunBatch::new(self.begin().await?);
         let select = sql!(RunRow::SELECT).with("FROM runs r WHERE r.external_id = ?", [run.into()]);
         let select = select.then(visible_to(grant));
-        let mut generation = ledger.tx.connection.all(select, RunRow::read).await?;
+        let mut generation = run_batch.tx.connection.all(select, RunRow::read).await?;
         let (mut asked, mut met) = (Vec::new(), HashSet::default());
         while !generation.is_empty() {
             // Parents are publishers' words, and may form a ring.
@@ -104,18 +104,18 @@ impl Store {
             let parents = generation.iter().map(|row| Param::from(&row.external_id)).collect();
             for row in generation.drain(..).filter(|row| row.course().may_be_alive()) {
                 let run = row.external_id.clone();
-                ledger.admit(Box::new(row));
-                ledger.change(&run).into_iter().for_each(|row| row.body.cancel_requested = true);
+                run_batch.admit(Box::new(row));
+                run_batch.change(&run).into_iter().for_each(|row| row.body.cancel_requested = true);
                 asked.push(run);
             }
             if descends && met.len() < MOST_DESCENDANTS {
                 let select = sql!(RunRow::SELECT).with("FROM runs r WHERE r.parent", []);
                 let tail = visible_to(grant).with("LIMIT ?", [MOST_DESCENDANTS.into()]);
                 generation =
-                    ledger.tx.connection.all_among(select, parents, tail, RunRow::read).await?;
+                    run_batch.tx.connection.all_among(select, parents, tail, RunRow::read).await?;
             }
         }
-        ledger.commit().await?;
+        run_batch.commit().await?;
         Ok(match asked.is_empty() {
             true if met.is_empty() => Cancellation::NoSuchRun,
             true => Cancellation::AlreadyEnded,

@@ -4,10 +4,10 @@
 use foldhash::HashSet;
 
 use super::block::Stored;
-use super::ledger::Ledger;
 use super::owners::{FormerOwner, Handover};
 use super::pointers::Pick;
 use super::retention::delete_runs;
+use super::run_batch::RunBatch;
 use super::run_row::RunRow;
 use super::sql::{Row, sql};
 use super::{Store, StoreError};
@@ -97,7 +97,7 @@ fn may_erase(grant: &Grant, row: &RunRow) -> bool {
         && row.handover_to(grant).is_none()
 }
 
-struct Eraser(Ledger);
+struct Eraser(RunBatch);
 
 impl Eraser {
     async fn begin(store: &Store, is_full: bool) -> Result<Self, StoreError> {
@@ -106,7 +106,7 @@ impl Eraser {
         if !tx.connection.is_postgres() && !is_full {
             tx.connection.script("PRAGMA secure_delete = ON").await?;
         }
-        Ok(Self(Ledger::new(tx)))
+        Ok(Self(RunBatch::new(tx)))
     }
 
     async fn delete_files(&mut self, rows: &[RunRow]) -> Result<usize, StoreError> {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::ledger::Ledger;
 use super::narrowing::covered_by;
+use super::run_batch::RunBatch;
 use super::run_row::RunRow;
 use super::sql::{Param, Row, sql};
 use super::transaction::random_stamp;
@@ -104,10 +104,10 @@ impl Store {
             runs.extend(named.iter().filter(|run| is_wanted(run)).map(|run| (run, *lease_seconds)));
         }
         for chunk in runs.chunks(4096) {
-            let mut ledger = Ledger::new(self.begin().await?);
-            ledger.load(chunk.iter().map(|(run, _)| *run).collect::<Vec<_>>()).await?;
-            chunk.iter().for_each(|(run, lease_seconds)| ledger.see_life(run, *lease_seconds));
-            ledger.commit().await?;
+            let mut run_batch = RunBatch::new(self.begin().await?);
+            run_batch.load(chunk.iter().map(|(run, _)| *run).collect::<Vec<_>>()).await?;
+            chunk.iter().for_each(|(run, lease_seconds)| run_batch.see_life(run, *lease_seconds));
+            run_batch.commit().await?;
         }
         Ok(())
     }

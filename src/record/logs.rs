@@ -58,14 +58,14 @@ impl LogQuery {
 }
 
 /// Gathers lines until the page is full or enough have been looked at.
-struct Gatherer<T> {
+struct PageBuilder<T> {
     page: Listing<T, i64>,
     last: Option<i64>,
     candidates: usize,
     bytes: usize,
 }
 
-impl<T> Gatherer<T> {
+impl<T> PageBuilder<T> {
     fn new() -> Self {
         Self {
             page: Listing { items: Vec::new(), next: None },
@@ -106,7 +106,7 @@ impl Store {
         let select = sql!(select, &run.external_id, after.max(first), since)
             .then(query.first_sieve())
             .with("ORDER BY l.external_id, l.id LIMIT ?", [most.into()]);
-        let (mut connection, mut lines) = (self.0.queries.acquire().await?, Gatherer::new());
+        let (mut connection, mut lines) = (self.0.queries.acquire().await?, PageBuilder::new());
         let scan = connection.scan(select, |row| {
             let line = Some(row.json(1)?).filter(|line| query.matches(line));
             // Released readers take a short page for the last, so its size does not end it.
@@ -129,7 +129,9 @@ impl Store {
         let newest = connection.first(sql!(older, before), read).await?;
         let is_in_time =
             |(_, at): &(i64, i64)| query.since.is_none_or(|since| *at >= since - CLOCK_SKEW_MS);
-        let Some((newest, _)) = newest.filter(is_in_time) else { return Ok(Gatherer::new().page) };
+        let Some((newest, _)) = newest.filter(is_in_time) else {
+            return Ok(PageBuilder::new().page);
+        };
         let oldest = if query.runs.is_empty() { newest - STRETCH } else { 0 };
         let from = ", l.id, l.recorded_at, l.body FROM logs l CROSS JOIN runs r
             WHERE l.id <= ? AND l.id >= ? AND r.external_id = l.external_id";
@@ -149,7 +151,7 @@ impl Store {
         let most = if is_sifted { MOST_CANDIDATES } else { query.limit };
         let (select, mut lines) = (
             select.then(covered_by(grant)).with("ORDER BY l.id DESC LIMIT ?", [most.into()]),
-            Gatherer::new(),
+            PageBuilder::new(),
         );
         let scan = connection.scan(select, |row| {
             let (id, mut found) = (row.int(3)?, None);

@@ -19,7 +19,6 @@ pub(crate) mod failures;
 #[cfg(feature = "hub")]
 mod from_v2;
 pub(crate) mod heartbeats;
-mod ledger;
 #[cfg(feature = "hub")]
 pub(crate) mod log;
 #[cfg(feature = "hub")]
@@ -42,6 +41,7 @@ mod retention;
 #[cfg(feature = "hub")]
 pub(crate) mod revocations;
 mod room;
+mod run_batch;
 #[cfg(feature = "hub")]
 pub(crate) mod run_details;
 mod run_row;

@@ -8,8 +8,8 @@ use foldhash::HashMap;
 
 use super::block::{Block, Stored};
 use super::connection::Connection;
-use super::ledger::Ledger;
 use super::pointers::Pointers;
+use super::run_batch::RunBatch;
 use super::run_row::RunRow;
 use super::sql::{Param, Row, Sql, sql};
 use super::tags::MARK_SPAN;
@@ -95,11 +95,11 @@ impl Store {
 
     async fn sweep(&self) -> Result<(), StoreError> {
         let is_full = self.make_room_to_delete().await?;
-        let mut ledger = Ledger::new(self.begin().await?);
-        let Marks { horizon, swept, .. } = read_marks(&mut ledger.tx.connection).await?;
+        let mut run_batch = RunBatch::new(self.begin().await?);
+        let Marks { horizon, swept, .. } = read_marks(&mut run_batch.tx.connection).await?;
         let stretch = if is_full { SHORT_STRETCH } else { STRETCH };
         let (blocks, end) = read_stretch(
-            &mut ledger.tx.connection,
+            &mut run_batch.tx.connection,
             swept,
             horizon.min(Position(swept.0 + stretch)),
         )
@@ -110,7 +110,7 @@ impl Store {
         }
         let select = sql!(RunRow::SELECT).with("FROM runs r WHERE r.id", []);
         let keys = keys.into_iter().map(Param::from).collect();
-        let rows = ledger.tx.connection.all_among(select, keys, sql!(""), RunRow::read).await?;
+        let rows = run_batch.tx.connection.all_among(select, keys, sql!(""), RunRow::read).await?;
         // The first position that each run keeps, and the swept blocks that hold what it does not.
         let (mut kept_from, mut behind, mut expired) = (HashMap::default(), Vec::new(), Vec::new());
         for row in rows {
@@ -118,15 +118,16 @@ impl Store {
             let reach = if row.body.pointers.in_row().is_some() { horizon } else { end };
             let is_over = row.course().standing().phase == Phase::Ended && row.body.last <= horizon;
             let first = if is_over { Position::LAST } else { row.body.current.opening.position };
-            let dropped = ledger.tx.connection.drop_pointers(&row, first.min(reach.next())).await?;
+            let dropped =
+                run_batch.tx.connection.drop_pointers(&row, first.min(reach.next())).await?;
             behind.extend(dropped.iter().filter(|block| **block <= swept));
             kept_from.insert(row.id, first);
             match is_over && row.body.last <= reach {
                 true => expired.push(row),
-                false => trim(&mut ledger, row, first.min(horizon.next()), horizon).await?,
+                false => trim(&mut run_batch, row, first.min(horizon.next()), horizon).await?,
             }
         }
-        let connection = &mut ledger.tx.connection;
+        let connection = &mut run_batch.tx.connection;
         let first_kept =
             |entry: &Stored<'_>| entry.run.and_then(|run| kept_from.get(&run)).copied();
         connection
@@ -142,8 +143,8 @@ impl Store {
         connection.execute(sql!("DELETE FROM gaps WHERE pos <= ?", end)).await?;
         connection.execute(sql!("DELETE FROM alert_events WHERE pos <= ?", end)).await?;
         connection.execute(sql!("UPDATE meta SET swept = ?", end)).await?;
-        delete_runs(&mut ledger, &expired).await?;
-        ledger.commit().await?;
+        delete_runs(&mut run_batch, &expired).await?;
+        run_batch.commit().await?;
         if end == horizon || is_full { self.give_back_room().await } else { Ok(()) }
     }
 
@@ -267,25 +268,26 @@ async fn read_stretch(
 
 /// Has a run that lives on forget its events before `first`.
 async fn trim(
-    ledger: &mut Ledger,
+    run_batch: &mut RunBatch,
     row: RunRow,
     first: Position,
     horizon: Position,
 ) -> Result<(), StoreError> {
     if row.course().attempt > crate::event::Attempt::FIRST {
         let delete = sql!("DELETE FROM failures WHERE run_id = ? AND pos < ?", row.id, first);
-        ledger.tx.connection.execute(delete).await?;
+        run_batch.tx.connection.execute(delete).await?;
     }
     if row.body.marks.has_extra {
         let delete =
             "DELETE FROM run_tags WHERE key_length IS NULL AND run_id = ? AND mark + 0 < ?";
-        ledger.tx.connection.execute(sql!(delete, row.id, horizon.0 - MARK_SPAN)).await?;
+        run_batch.tx.connection.execute(sql!(delete, row.id, horizon.0 - MARK_SPAN)).await?;
     }
     if row.body.pointers.in_row().is_some_and(|all| all.iter().any(|it| it.place.position < first))
     {
         let run = row.external_id.clone();
-        ledger.admit(Box::new(row));
-        if let Some(Pointers::InRow(all)) = ledger.change(&run).map(|row| &mut row.body.pointers) {
+        run_batch.admit(Box::new(row));
+        if let Some(Pointers::InRow(all)) = run_batch.change(&run).map(|row| &mut row.body.pointers)
+        {
             all.retain(|pointer| pointer.place.position >= first);
         }
     }
@@ -334,9 +336,12 @@ impl Connection {
 }
 
 /// Deletes runs with their tags and log lines. Their events are the caller's to delete.
-pub(super) async fn delete_runs(ledger: &mut Ledger, rows: &[RunRow]) -> Result<(), StoreError> {
-    rows.iter().for_each(|row| ledger.forget(row));
-    let connection = &mut ledger.tx.connection;
+pub(super) async fn delete_runs(
+    run_batch: &mut RunBatch,
+    rows: &[RunRow],
+) -> Result<(), StoreError> {
+    rows.iter().for_each(|row| run_batch.forget(row));
+    let connection = &mut run_batch.tx.connection;
     let mut listings = Vec::new();
     for row in rows {
         let tags = row.course().tags.iter().flat_map(|tags| tags.iter());

@@ -75,7 +75,7 @@ impl RunRow {
 
     /// False also where only a read could tell.
     pub(crate) fn is_known_to_have(&self, event: &Event) -> bool {
-        let key = super::ledger::identity_key(event, event.identity());
+        let key = super::run_batch::identity_key(event, event.identity());
         self.body.pointers.in_row().is_some_and(|all| all.iter().any(|it| it.identity_key == key))
     }
 }

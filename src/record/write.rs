@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::heartbeats::Heartbeat;
-use super::ledger::{Ledger, Origin};
+use super::run_batch::{Origin, RunBatch};
 use super::sql::{Param, Row, sql};
 use super::transaction::ROW_BYTES;
 use super::{Store, StoreError};
@@ -91,7 +91,7 @@ impl Store {
         }
         let identities: Vec<Vec<_>> =
             submissions.iter().map(|it| it.messages.iter().map(identify).collect()).collect();
-        let mut batch = Batch::new(Ledger::new(self.begin().await?));
+        let mut batch = Batch::new(RunBatch::new(self.begin().await?));
         let claims: Vec<_> = submissions.iter().map(|it| batch.claims(it)).collect();
         let all = || submissions.iter().zip(&identities).zip(claims.iter().copied());
         let is_taken = |it: &Submission<'_>, is_claimed| {
@@ -112,7 +112,7 @@ impl Store {
             };
             results.push(result.map(|it| Accepted { is_left_to_another: !is_claimed, ..it }));
         }
-        gaps.iter().try_for_each(|gap| batch.ledger.tx.append_gap(*gap))?;
+        gaps.iter().try_for_each(|gap| batch.run_batch.tx.append_gap(*gap))?;
         batch.commit().await.map(|()| results)
     }
 
@@ -137,7 +137,7 @@ async fn find_lines(
 }
 
 struct Batch {
-    ledger: Ledger,
+    run_batch: RunBatch,
     /// When each log line was last recorded.
     seen_lines: HashMap<i64, i64>,
     lines: Vec<[Param; 5]>,
@@ -145,9 +145,9 @@ struct Batch {
 }
 
 impl Batch {
-    fn new(ledger: Ledger) -> Self {
+    fn new(run_batch: RunBatch) -> Self {
         Self {
-            ledger,
+            run_batch,
             seen_lines: HashMap::default(),
             lines: Vec::new(),
             manifests: HashMap::default(),
@@ -160,7 +160,7 @@ impl Batch {
         if submission.messages.is_empty() {
             return true;
         }
-        let (now, meta) = (self.ledger.tx.now, &mut self.ledger.tx.meta);
+        let (now, meta) = (self.run_batch.tx.now, &mut self.run_batch.tx.meta);
         // A claim that ends too far ahead was made under a wrong clock.
         let is_claimed = (now..=now + CLAIM_MS).contains(&meta.bus_writer_until);
         if is_claimed && meta.bus_writer != hub {
@@ -185,9 +185,9 @@ impl Batch {
                 _ => {}
             }
         }
-        self.ledger.load(runs).await?;
-        self.ledger.load_identities(events.into_iter()).await?;
-        self.seen_lines = find_lines(&mut self.ledger.tx.connection, lines).await?;
+        self.run_batch.load(runs).await?;
+        self.run_batch.load_identities(events.into_iter()).await?;
+        self.seen_lines = find_lines(&mut self.run_batch.tx.connection, lines).await?;
         Ok(())
     }
 
@@ -210,8 +210,8 @@ impl Batch {
             }
             match (message, *identity) {
                 (Message::Event(event), Some(identity)) => {
-                    self.ledger.record(event, identity, origin);
-                    let row = self.ledger.run(&event.run).filter(|row| row.is_asked_to_stop());
+                    self.run_batch.record(event, identity, origin);
+                    let row = self.run_batch.run(&event.run).filter(|row| row.is_asked_to_stop());
                     cancel.extend(row.map(|_| event.run.clone()));
                 }
                 (Message::Log(line), Some(identity)) => self.take_line(line, identity)?,
@@ -221,8 +221,8 @@ impl Batch {
                 _ => {}
             }
         }
-        let recorded = std::mem::take(&mut self.ledger.recorded);
-        Ok(Accepted { recorded, cursor: self.ledger.tx.head(), cancel, ..Accepted::default() })
+        let recorded = std::mem::take(&mut self.run_batch.recorded);
+        Ok(Accepted { recorded, cursor: self.run_batch.tx.head(), cancel, ..Accepted::default() })
     }
 
     /// Plays the messages on copies of their runs. A run must be the token's both before and
@@ -233,15 +233,16 @@ impl Batch {
         let refused =
             |run: &Text| format!("the token does not allow publishing to the run {run:?}");
         for message in messages.iter().filter(|_| grant.is_narrowed()) {
-            let current =
-                |run: &Text| copies.get(run).or_else(|| self.ledger.run(run).map(|it| it.course()));
+            let current = |run: &Text| {
+                copies.get(run).or_else(|| self.run_batch.run(run).map(|it| it.course()))
+            };
             match message {
                 Message::Event(event) => {
                     let (before, mut event) = (current(&event.run), Event::clone(event));
                     let was_covered = before.is_none_or(|course| covers(&event.run, course));
                     let mut course = before.cloned().unwrap_or_default();
                     let is_repeat =
-                        course.place(&mut event, self.ledger.tx.now) == Placement::Repeat;
+                        course.place(&mut event, self.run_batch.tx.now) == Placement::Repeat;
                     if !was_covered
                         || !covers(&event.run, &course)
                         || !is_repeat && !grant.covers(&event)
@@ -266,16 +267,16 @@ impl Batch {
     }
 
     fn take_line(&mut self, line: &LogLine, identity: Identity) -> Result<(), StoreError> {
-        let now = self.ledger.tx.now;
+        let now = self.run_batch.tx.now;
         let is_repeat = |at: &i64| !identity.undated || now - at <= UNDATED_WINDOW_MS;
         if self.seen_lines.get(&identity.key).is_some_and(is_repeat) {
             return Ok(());
         }
         self.seen_lines.insert(identity.key, now);
-        self.ledger.see_life(&line.run, None);
+        self.run_batch.see_life(&line.run, None);
         let LogLine { timestamp, level, target, message, run, .. } = line.clone();
         let body = serde_json::to_string(&StoredLine { timestamp, level, target, message })?;
-        let tx = &mut self.ledger.tx;
+        let tx = &mut self.run_batch.tx;
         tx.meta.log_head += 1;
         tx.count_bytes(body.len() + 2 * (run.len() + ROW_BYTES));
         let id = tx.meta.log_head;
@@ -288,7 +289,7 @@ impl Batch {
             Ok([Param::from(train), serde_json::to_string(manifest)?.into()])
         });
         let manifests = manifests.collect::<Result<_, StoreError>>()?;
-        let connection = &mut self.ledger.tx.connection;
+        let connection = &mut self.run_batch.tx.connection;
         let or_update = "ON CONFLICT (train) DO UPDATE SET body = excluded.body
             WHERE manifests.body <> excluded.body RETURNING train";
         let (insert, train) =
@@ -297,7 +298,7 @@ impl Batch {
         connection.revise_trains(changed).await?;
         let insert = "INSERT INTO logs (id, external_id, identity_key, recorded_at, body)";
         connection.execute_with_rows(insert, self.lines, "").await?;
-        self.ledger.commit().await.map(drop)
+        self.run_batch.commit().await.map(drop)
     }
 }
 

@@ -10,12 +10,12 @@ pub(crate) type Mark = (i64, i64);
 
 /// Work that may be asked for again while it is being done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Debt {
+pub(crate) struct PendingWork {
     pub(crate) asked: u64,
     pub(crate) done: u64,
 }
 
-impl Debt {
+impl PendingWork {
     pub(crate) fn is_due(self) -> bool {
         self.asked > self.done
     }
@@ -54,11 +54,11 @@ pub(crate) struct Link {
     pub(crate) peer_identity: Option<i64>,
     /// The furthest that the member's log is known to have come. It loses that only by a restore.
     pub(crate) peer_head: Option<Mark>,
-    pub(crate) syncs: Debt,
+    pub(crate) syncs: PendingWork,
     /// Requests for the member to run a Full Sync this way.
-    pub(crate) syncs_back: Debt,
+    pub(crate) syncs_back: PendingWork,
     /// Times that changes were missed.
-    pub(crate) lapses: Debt,
+    pub(crate) lapses: PendingWork,
     pub(crate) progress: Option<SyncProgress>,
     /// From a Full Sync's first page until all that it queued has been sent.
     pub(crate) sync_started_at: Option<i64>,

@@ -45,6 +45,8 @@ pub(crate) struct Change {
     pub(crate) before: Item,
     pub(crate) after: Item,
     pub(crate) audience: Audience,
+    /// A delete of what no member has heard of, which can cancel out its create.
+    pub(crate) undoes_create: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -52,8 +54,6 @@ pub(crate) enum Audience {
     Everyone,
     AllBut(Text),
     Only(Text),
-    /// A delete of what no member has heard of, which can cancel out its create.
-    Nobody,
 }
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
@@ -73,7 +73,7 @@ pub(crate) struct Author {
 impl Audience {
     pub(crate) fn includes(&self, member: &Text) -> bool {
         match self {
-            Self::Everyone | Self::Nobody => true,
+            Self::Everyone => true,
             Self::AllBut(source) => source != member,
             Self::Only(source) => source == member,
         }
@@ -137,7 +137,8 @@ impl Replica {
     }
 
     fn put(&mut self, before: Item, slot: Slot, audience: Audience) {
-        self.changes.push(Change { before, after: slot.item.clone(), audience });
+        let undoes_create = !slot.is_shared && !slot.item.is_live();
+        self.changes.push(Change { before, after: slot.item.clone(), audience, undoes_create });
         self.slots.insert(slot.item.path.clone(), slot);
     }
 
@@ -156,11 +157,6 @@ impl Replica {
         if before.version.clock > 0 && before.version.member != author.member {
             follows.insert(before.version.member.clone(), before.version.clock);
         }
-        let audience = if content == Content::Deleted && !is_shared {
-            Audience::Nobody
-        } else {
-            Audience::Everyone
-        };
         let item = Item {
             path: path.clone(),
             content,
@@ -172,7 +168,7 @@ impl Replica {
             properties,
             published: author.publishes.clone(),
         };
-        self.put(before, Slot { item, is_shared }, audience);
+        self.put(before, Slot { item, is_shared }, Audience::Everyone);
     }
 
     /// The tombstone keeps the file's version, so it loses to a deploy that has not come here yet.

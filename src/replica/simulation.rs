@@ -104,10 +104,12 @@ impl World {
     fn commit(&mut self, at: usize) {
         self.revision += 1;
         let site = &mut self.sites[at];
-        for Change { after, audience, .. } in std::mem::take(&mut site.replica.changes) {
+        for Change { after, audience, undoes_create, .. } in
+            std::mem::take(&mut site.replica.changes)
+        {
             for outbound in site.outbound.values_mut().filter(|it| audience.includes(&it.link.url))
             {
-                match audience == Audience::Nobody && self.cancels {
+                match undoes_create && self.cancels {
                     true => outbound.queue.remove(&after.path),
                     false => outbound.queue.insert(after.path.clone(), self.revision),
                 };

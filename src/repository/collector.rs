@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use futures_util::StreamExt;
 
 use super::{Fault, Repositories, millis};
-use crate::record::repositories::Shelf;
+use crate::record::repositories::ItemBatch;
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(6 * 3600);
 /// Far longer than a commit can take, so an object that is still unnamed after it never will be.
@@ -43,9 +43,10 @@ impl Repositories {
                     break;
                 }
                 let paths = tx.files_before(repository.id, before, EXPIRED_AT_ONCE).await?;
-                let mut shelf = Shelf::load(&mut tx, repository.clone(), paths.clone()).await?;
-                paths.iter().for_each(|path| shelf.replica.expire(path));
-                shelf.save(&mut tx, false).await?;
+                let mut item_batch =
+                    ItemBatch::load(&mut tx, repository.clone(), paths.clone()).await?;
+                paths.iter().for_each(|path| item_batch.replica.expire(path));
+                item_batch.save(&mut tx, false).await?;
                 self.commit(tx).await?;
                 tokio::time::sleep(began.elapsed()).await;
             }

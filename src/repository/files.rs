@@ -9,7 +9,7 @@ use super::{Fault, Repositories, check_quota, stopping, writable};
 use crate::blob::Staged;
 use crate::event::{Properties, Text};
 use crate::record::Transaction;
-use crate::record::repositories::Shelf;
+use crate::record::repositories::ItemBatch;
 use crate::record::repositories::binaries::{Arrival, Claim};
 use crate::replica::repository::Repository;
 use crate::replica::{Content, File, Item};
@@ -115,17 +115,19 @@ impl Repositories {
             };
             let used = tx.used_bytes(repository.id).await?;
             let paths = own.iter().map(|&index| deploys[index].target.path.clone()).collect();
-            let (mut shelf, mut arrivals) =
-                (Shelf::load(&mut tx, repository, paths).await?, Vec::new());
+            let (mut item_batch, mut arrivals) =
+                (ItemBatch::load(&mut tx, repository, paths).await?, Vec::new());
             for index in own {
                 answers[index] =
-                    match place(&mut tx, &mut shelf, used, &deploys[index], &mut arrivals).await {
+                    match place(&mut tx, &mut item_batch, used, &deploys[index], &mut arrivals)
+                        .await
+                    {
                         Err(fault @ Fault::Store(_)) => return Err(fault),
                         answer => answer,
                     };
             }
             spare.extend(tx.hold(&arrivals).await?);
-            shelf.save(&mut tx, self.options.cancel_create_delete).await?;
+            item_batch.save(&mut tx, self.options.cancel_create_delete).await?;
         }
         self.commit(tx).await?;
         for (deploy, answer) in deploys.iter().zip(answers) {
@@ -163,22 +165,22 @@ pub(crate) fn no_such_checksum() -> Fault {
 
 async fn place(
     tx: &mut Transaction,
-    shelf: &mut Shelf,
+    item_batch: &mut ItemBatch,
     used: i64,
     deploy: &Deploy,
     arrivals: &mut Vec<Arrival>,
 ) -> Result<Item, Fault> {
-    let (Deploy { target, content, bytes }, replica) = (deploy, &mut shelf.replica);
+    let (Deploy { target, content, bytes }, replica) = (deploy, &mut item_batch.replica);
     replica.check_room(&target.path, content).map_err(Fault::Conflict)?;
     target.condition.check_at(replica, &target.path)?;
     if let Content::File(File { checksums, size }) = content {
         let old_size = replica.live(&target.path).map_or(0, Item::size);
         check_quota(
-            &shelf.repository,
+            &item_batch.repository,
             used + replica.growth(),
             size.cast_signed() - old_size.cast_signed(),
         )?;
-        let claim = Claim { repo: shelf.repository.id, sha256: checksums.sha256.clone() };
+        let claim = Claim { repo: item_batch.repository.id, sha256: checksums.sha256.clone() };
         match bytes {
             Bytes::InObject(object) => {
                 arrivals.push(Arrival { claim, size: *size, object: object.clone() })
@@ -191,7 +193,7 @@ async fn place(
             _ => return Err(no_such_checksum()),
         }
     }
-    let author = shelf.repository.author(tx.now, target.by.as_ref());
+    let author = item_batch.repository.author(tx.now, target.by.as_ref());
     let is_made_already = *content == Content::Folder
         && target.properties.is_empty()
         && replica.live(&target.path).is_some();

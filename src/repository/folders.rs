@@ -8,7 +8,7 @@ use super::condition::Condition;
 use super::{Fault, Repositories, check_quota, no_item, no_repository, writable};
 use crate::event::{Properties, Text};
 use crate::record::Transaction;
-use crate::record::repositories::Shelf;
+use crate::record::repositories::ItemBatch;
 use crate::record::repositories::binaries::Claim;
 use crate::replica::repository::Repository;
 use crate::replica::{Content, Item, check_properties, path};
@@ -42,25 +42,25 @@ impl Walk {
         Self { top: top.clone(), after: None, is_done: false }
     }
 
-    /// The next live items, and a shelf that has them. A folder that only exists for its files'
+    /// The next live items, and a batch that has them. A folder that only exists for its files'
     /// sake is not among them.
     async fn next(
         &mut self,
         tx: &mut Transaction,
         repository: Repository,
-    ) -> Result<(Shelf, Vec<Item>), Fault> {
+    ) -> Result<(ItemBatch, Vec<Item>), Fault> {
         let inside = tx
             .items_inside(repository.id, &self.top, self.after.as_deref().unwrap_or_default(), STEP)
             .await?;
         let paths = inside.iter().map(|item| item.path.clone()).chain([self.top.clone()]).collect();
-        let shelf = Shelf::load(tx, repository, paths).await?;
-        let top = shelf.replica.live(&self.top).filter(|_| self.after.is_none()).cloned();
+        let item_batch = ItemBatch::load(tx, repository, paths).await?;
+        let top = item_batch.replica.live(&self.top).filter(|_| self.after.is_none()).cloned();
         if self.after.is_none() && top.is_none() && inside.is_empty() && !self.top.is_empty() {
             return Err(no_item());
         }
         (self.is_done, self.after) =
             (inside.len() < STEP, inside.last().map(|last| last.path.clone()));
-        Ok((shelf, top.into_iter().chain(inside).collect()))
+        Ok((item_batch, top.into_iter().chain(inside).collect()))
     }
 }
 
@@ -77,11 +77,11 @@ impl Repositories {
             let mut tx = self.store.begin().await?;
             let repository = writable(&mut tx, &place.key).await?;
             let is_first = walk.after.is_none();
-            let (shelf, items) = walk.next(&mut tx, repository).await?;
+            let (item_batch, items) = walk.next(&mut tx, repository).await?;
             if is_first {
-                condition.check_at(&shelf.replica, &place.path)?;
+                condition.check_at(&item_batch.replica, &place.path)?;
             }
-            self.bury(&mut tx, shelf, &items, by).await?;
+            self.bury(&mut tx, item_batch, &items, by).await?;
             self.commit(tx).await?;
         }
         Ok(())
@@ -90,15 +90,15 @@ impl Repositories {
     async fn bury(
         &self,
         tx: &mut Transaction,
-        mut shelf: Shelf,
+        mut item_batch: ItemBatch,
         items: &[Item],
         by: Option<&Text>,
     ) -> Result<(), Fault> {
-        let author = shelf.repository.author(tx.now, by);
+        let author = item_batch.repository.author(tx.now, by);
         for item in items {
-            shelf.replica.write(&item.path, Content::Deleted, Properties::new(), &author);
+            item_batch.replica.write(&item.path, Content::Deleted, Properties::new(), &author);
         }
-        Ok(shelf.save(tx, self.options.cancel_create_delete).await?)
+        Ok(item_batch.save(tx, self.options.cancel_create_delete).await?)
     }
 
     pub(crate) async fn edit_properties(
@@ -125,19 +125,19 @@ impl Repositories {
             let mut tx = self.store.begin().await?;
             let repository = writable(&mut tx, &place.key).await?;
             let (author, is_first) = (repository.author(tx.now, by), walk.after.is_none());
-            let (mut shelf, items) = walk.next(&mut tx, repository).await?;
+            let (mut item_batch, items) = walk.next(&mut tx, repository).await?;
             let fresh = edited(Properties::new())?;
             if is_first
                 && !place.path.is_empty()
                 && !fresh.is_empty()
-                && shelf.replica.live(&place.path).is_none()
+                && item_batch.replica.live(&place.path).is_none()
             {
-                shelf.replica.write(&place.path, Content::Folder, fresh, &author);
+                item_batch.replica.write(&place.path, Content::Folder, fresh, &author);
             }
             for item in items.into_iter().filter(|item| is_deep || item.path == place.path) {
-                shelf.replica.set_properties(&item.path, edited(item.properties)?, &author);
+                item_batch.replica.set_properties(&item.path, edited(item.properties)?, &author);
             }
-            shelf.save(&mut tx, self.options.cancel_create_delete).await?;
+            item_batch.save(&mut tx, self.options.cancel_create_delete).await?;
             self.commit(tx).await?;
             walk.is_done |= !is_deep;
         }
@@ -169,8 +169,8 @@ impl Repositories {
             files += items.iter().filter_map(|item| item.content.file()).count();
             if how.moves {
                 let paths = items.iter().map(|item| item.path.clone()).collect();
-                let shelf = Shelf::load(&mut tx, source.clone(), paths).await?;
-                self.bury(&mut tx, shelf, &items, by).await?;
+                let item_batch = ItemBatch::load(&mut tx, source.clone(), paths).await?;
+                self.bury(&mut tx, item_batch, &items, by).await?;
             }
             let adds_bytes = !how.moves || from.key != to.key;
             self.copy_in(&mut tx, (&source, &from.path), items, (&to, adds_bytes), by).await?;
@@ -213,10 +213,10 @@ impl Repositories {
             .filter_map(|item| Some(item.content.file()?.checksums.sha256.clone()))
             .collect();
         let (held, mut claims) = (tx.held_among(source.id, digests).await?, BTreeMap::new());
-        let mut shelf = Shelf::load(tx, target, paths.clone()).await?;
+        let mut item_batch = ItemBatch::load(tx, target, paths.clone()).await?;
         for (item, path) in items.into_iter().zip(paths) {
             path::check(&path).map_err(Fault::Invalid)?;
-            shelf.replica.check_room(&path, &item.content).map_err(Fault::Conflict)?;
+            item_batch.replica.check_room(&path, &item.content).map_err(Fault::Conflict)?;
             if let Some(file) = item.content.file() {
                 let missing = || {
                     Fault::Unavailable(format!(
@@ -233,15 +233,19 @@ impl Repositories {
                 );
             }
             if source.others().any(|other| other.url == item.properties_version.member) {
-                shelf.foreign.insert(path.clone());
+                item_batch.foreign.insert(path.clone());
             }
-            shelf.replica.write(&path, item.content, item.properties, &author);
+            item_batch.replica.write(&path, item.content, item.properties, &author);
         }
         if adds_bytes {
-            check_quota(&shelf.repository, tx.used_bytes(repo).await?, shelf.replica.growth())?;
+            check_quota(
+                &item_batch.repository,
+                tx.used_bytes(repo).await?,
+                item_batch.replica.growth(),
+            )?;
         }
         tx.grant(claims).await?;
-        Ok(shelf.save(tx, self.options.cancel_create_delete).await?)
+        Ok(item_batch.save(tx, self.options.cancel_create_delete).await?)
     }
 
     /// The files in a folder as of one moment, in the order of their paths.

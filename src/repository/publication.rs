@@ -13,7 +13,7 @@ use super::files::Target;
 use super::{Fault, Repositories, check_quota, stopping, writable};
 use crate::blob::Staged;
 use crate::event::{Properties, Text};
-use crate::record::repositories::Shelf;
+use crate::record::repositories::ItemBatch;
 use crate::record::repositories::binaries::{Arrival, Claim};
 use crate::replica::{Author, Content, File, path};
 
@@ -129,31 +129,32 @@ impl Repositories {
             return Err(Fault::TooLarge(format!("one publication may delete {MOST_FILES} files")));
         }
         // Deletes go first, so that a folder which is gone is not in the way of a file.
-        let mut shelf = Shelf::load(
+        let mut item_batch = ItemBatch::load(
             &mut tx,
             repository.clone(),
             gone.iter().chain([&folder.path]).cloned().collect(),
         )
         .await?;
-        folder.condition.check_at(&shelf.replica, &folder.path)?;
+        folder.condition.check_at(&item_batch.replica, &folder.path)?;
         for path in &gone {
-            shelf.replica.write(path, Content::Deleted, Properties::new(), &author);
+            item_batch.replica.write(path, Content::Deleted, Properties::new(), &author);
         }
-        let freed = -shelf.replica.growth();
-        shelf.save(&mut tx, false).await?;
+        let freed = -item_batch.replica.growth();
+        item_batch.save(&mut tx, false).await?;
 
-        let mut shelf = Shelf::load(&mut tx, repository, files.keys().cloned().collect()).await?;
+        let mut item_batch =
+            ItemBatch::load(&mut tx, repository, files.keys().cloned().collect()).await?;
         let mut arrivals = Vec::new();
         for (path, (file, object)) in files {
             let content = Content::File(file.clone());
-            shelf.replica.check_room(path, &content).map_err(Fault::Conflict)?;
-            shelf.replica.write(path, content, folder.properties.clone(), &author);
+            item_batch.replica.check_room(path, &content).map_err(Fault::Conflict)?;
+            item_batch.replica.write(path, content, folder.properties.clone(), &author);
             let claim = Claim { repo, sha256: file.checksums.sha256.clone() };
             arrivals.push(Arrival { claim, size: file.size, object: object.clone() });
         }
-        check_quota(&shelf.repository, used, shelf.replica.growth() - freed)?;
+        check_quota(&item_batch.repository, used, item_batch.replica.growth() - freed)?;
         let spare = tx.hold(&arrivals).await?;
-        shelf.save(&mut tx, false).await?;
+        item_batch.save(&mut tx, false).await?;
         self.commit(tx).await?;
         self.settle_spares(spare).await;
         Ok(Published { files: files.len(), deleted: gone.len() })

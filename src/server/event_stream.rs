@@ -15,8 +15,8 @@ use tokio::io::AsyncWriteExt;
 
 use super::listener::{OwnListener, Socket};
 use super::{App, pipe};
-use crate::event::pass::Pass;
-use crate::fanout::{Dialect, Engine, Framing, Io, Link, Newcomer, Protocol, Seat};
+use crate::event::principal::Principal;
+use crate::fanout::{Dialect, Engine, Framing, Io, Link, NewConnection, Protocol, QuotaPermit};
 
 pub(super) const HEADERS: [(&str, &str); 3] = [
     ("content-type", "text/event-stream"),
@@ -28,8 +28,8 @@ pub(super) const HEADERS: [(&str, &str); 3] = [
 pub(super) struct Reader {
     engine: Arc<Engine>,
     protocol: Arc<dyn Protocol>,
-    pass: Option<Arc<Pass>>,
-    seat: Option<Seat>,
+    principal: Option<Arc<Principal>>,
+    quota_permit: Option<QuotaPermit>,
     opened: Box<dyn FnOnce(&mut Link) + Send>,
 }
 
@@ -50,10 +50,22 @@ impl Reader {
         framing: Framing,
         place: Option<[tokio::sync::OwnedSemaphorePermit; 2]>,
     ) {
-        let Self { engine, protocol, pass, seat, opened } = self;
+        let Self { engine, protocol, principal, quota_permit, opened } = self;
         let (unread, dialect) = (Vec::new(), Dialect::Sse);
         engine
-            .attach(Newcomer { io, unread, place, dialect, framing, protocol, pass, seat }, opened)
+            .attach(
+                NewConnection {
+                    io,
+                    unread,
+                    place,
+                    dialect,
+                    framing,
+                    protocol,
+                    principal,
+                    quota_permit,
+                },
+                opened,
+            )
             .await;
     }
 
@@ -74,12 +86,17 @@ impl Reader {
 pub(super) async fn open(
     app: &App,
     request: Request,
-    (pass, seat): (Option<Arc<Pass>>, Option<Seat>),
+    (principal, quota_permit): (Option<Arc<Principal>>, Option<QuotaPermit>),
     protocol: Arc<dyn Protocol>,
     opened: impl FnOnce(&mut Link) + Send + 'static,
 ) -> Response {
-    let reader =
-        Reader { engine: app.core.engine.clone(), protocol, pass, seat, opened: Box::new(opened) };
+    let reader = Reader {
+        engine: app.core.engine.clone(),
+        protocol,
+        principal,
+        quota_permit,
+        opened: Box::new(opened),
+    };
     let is_plain_get = request.version() == Version::HTTP_11 && request.method() == "GET";
     if is_plain_get && request.extensions().get::<OwnListener>().is_some() {
         return (HEADERS, axum::Extension(Takeover(Arc::new(Mutex::new(Some(reader))))))

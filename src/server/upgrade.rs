@@ -15,8 +15,10 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use super::listener::Socket;
 use super::{App, Problem};
-use crate::event::pass::Pass;
-use crate::fanout::{Deflate, Dialect, Framing, Io, Link, Newcomer, Protocol, Seat, negotiate};
+use crate::event::principal::Principal;
+use crate::fanout::{
+    Deflate, Dialect, Framing, Io, Link, NewConnection, Protocol, QuotaPermit, negotiate,
+};
 
 impl Io for TokioIo<hyper::upgrade::Upgraded> {}
 
@@ -37,15 +39,16 @@ pub(super) fn is_requested(headers: &HeaderMap) -> bool {
 pub(super) fn admit(
     app: &App,
     request: &Request,
-) -> Result<(Option<Arc<Pass>>, Option<Seat>), Problem> {
+) -> Result<(Option<Arc<Principal>>, Option<QuotaPermit>), Problem> {
     if app.core.is_stopping() {
         return Err(Problem::unavailable("the hub is restarting; connect again"));
     }
-    let pass = request.extensions().get::<Arc<Pass>>().cloned();
-    let seat = pass.as_deref().map(|pass| app.access.seat(pass)).transpose();
-    let seat =
-        seat.map_err(|reason| Problem::new(StatusCode::TOO_MANY_REQUESTS, reason.message()))?;
-    Ok((pass, seat.flatten()))
+    let principal = request.extensions().get::<Arc<Principal>>().cloned();
+    let quota_permit =
+        principal.as_deref().map(|principal| app.access.quota_permit(principal)).transpose();
+    let quota_permit = quota_permit
+        .map_err(|reason| Problem::new(StatusCode::TOO_MANY_REQUESTS, reason.message()))?;
+    Ok((principal, quota_permit.flatten()))
 }
 
 pub(super) fn accept(
@@ -69,7 +72,7 @@ pub(super) fn accept(
         headers.get_all(SEC_WEBSOCKET_EXTENSIONS).into_iter().filter_map(|it| it.to_str().ok());
     let (deflate, agreed) = negotiate(offers).unzip();
     let framing = Framing::WebSocket(deflate.unwrap_or(Deflate::Off));
-    let ((pass, seat), core) = (admit(app, &request)?, app.core.clone());
+    let ((principal, quota_permit), core) = (admit(app, &request)?, app.core.clone());
     tokio::spawn(async move {
         let Ok(upgraded) = upgrade.await else { return };
         let (io, unread, place): (Box<dyn Io>, _, _) = match upgraded.downcast::<TokioIo<Socket>>()
@@ -82,7 +85,19 @@ pub(super) fn accept(
             Err(upgraded) => (Box::new(TokioIo::new(upgraded)), Vec::new(), None),
         };
         core.engine
-            .attach(Newcomer { io, unread, place, dialect, framing, protocol, pass, seat }, opened)
+            .attach(
+                NewConnection {
+                    io,
+                    unread,
+                    place,
+                    dialect,
+                    framing,
+                    protocol,
+                    principal,
+                    quota_permit,
+                },
+                opened,
+            )
             .await;
     });
     let proof = [(SEC_WEBSOCKET_ACCEPT, derive_accept_key(key.as_bytes()))];

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::query::Query;
 use super::{App, Problem, Shared, access, upgrade};
 use crate::event::Text;
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 use crate::event::write::View;
 use crate::fanout::{
     CloseReason, Delivery, Dialect, Encoded, Form, Link, Notice, Protocol, Refused,
@@ -58,7 +58,7 @@ pub(super) async fn open(
     request: Request,
 ) -> Result<Response, Problem> {
     let is_manual = query.flag("manual")?.unwrap_or(false);
-    let is_handshaking = request.extensions().get::<Arc<Pass>>().is_none();
+    let is_handshaking = request.extensions().get::<Arc<Principal>>().is_none();
     if is_handshaking && !is_manual {
         return Err(access::no_token());
     }
@@ -78,7 +78,7 @@ struct Socket {
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
-enum Said {
+enum ClientMessage {
     Subscribe {
         id: String,
         #[serde(flatten)]
@@ -96,7 +96,7 @@ enum Said {
 impl Protocol for Socket {
     fn message(self: Arc<Self>, text: &str, link: &mut Link) {
         match serde_json::from_str(text) {
-            Ok(Said::Auth { token }) => {
+            Ok(ClientMessage::Auth { token }) => {
                 self.app.clone().authenticate_in_place(link, token, move |link| {
                     link.switch_to(Arc::new(Self {
                         app: self.app.clone(),
@@ -106,7 +106,7 @@ impl Protocol for Socket {
                     link.send(written(Notice::Authenticated, None));
                 })
             }
-            Ok(Said::Ping) => link.send(written(Notice::Pong, None)),
+            Ok(ClientMessage::Ping) => link.send(written(Notice::Pong, None)),
             Ok(_) if !self.is_manual => {
                 refuse(
                     link,
@@ -115,8 +115,8 @@ impl Protocol for Socket {
                     "to manage subscriptions, connect with manual=true",
                 );
             }
-            Ok(Said::Subscribe { id, keys }) => self.subscribe(link, &id, &keys),
-            Ok(Said::Unsubscribe { id }) => {
+            Ok(ClientMessage::Subscribe { id, keys }) => self.subscribe(link, &id, &keys),
+            Ok(ClientMessage::Unsubscribe { id }) => {
                 link.unsubscribe(&id);
                 link.send(written(Notice::Unsubscribed, Some(&id)));
             }
@@ -146,7 +146,9 @@ impl Socket {
         if let Err(error) = limits.check_name("id", id) {
             return refuse(link, None, "bad_message", &error.0);
         }
-        if let Some(Err(problem)) = link.pass().map(|pass| self.app.access.count_request(&pass)) {
+        if let Some(Err(problem)) =
+            link.principal().map(|principal| self.app.access.count_request(&principal))
+        {
             return refuse(link, Some(id), "too_many_requests", &problem.detail);
         }
         let wanted = match as_query(keys).and_then(|query| query.wanted(limits)) {

@@ -8,7 +8,7 @@ use super::Worker;
 use super::host::Host;
 use crate::bus::Destination;
 use crate::event::{HostInfo, Manifest};
-use crate::hook::{AnyHook, Hook, Outlet, OutputRules, StreamSink};
+use crate::hook::{AnyHook, EventSink, Hook, OutputRules, StreamSink};
 use crate::queue::Capacity;
 use crate::{Bus, SetupError};
 
@@ -19,7 +19,7 @@ pub struct WorkerBuilder {
     pub(super) bus: Option<Bus>,
     pub(super) database: Option<String>,
     pub(super) remote_hub: Option<Result<Arc<dyn Destination>, SetupError>>,
-    pub(crate) local_hub: Option<Arc<dyn Outlet>>,
+    pub(crate) local_hub: Option<Arc<dyn EventSink>>,
     pub(crate) stream_sink: Option<Result<Arc<dyn StreamSink>, SetupError>>,
     /// Each with the train that it is for, if it is not for all.
     pub(super) hooks: Vec<(Option<String>, Arc<dyn AnyHook>)>,

@@ -71,7 +71,7 @@ impl RunHandle {
             event.failure = Some(Box::new(failure));
             event.lease_seconds = Some(self.run.0.host.lease.as_secs_f64());
             let event = Arc::new(event);
-            self.run.0.host.outlet.send(Message::Event(event.clone()));
+            self.run.0.host.event_sink.send(Message::Event(event.clone()));
             event
         };
         self.run.0.hooks.run(&retrying).await;
@@ -190,8 +190,8 @@ impl Drop for RunHandle {
             false => self.interruption("Dropped", "The run was dropped before it ended."),
         });
         if let Some(event) = self.last_event(kind, None, failure) {
-            host.outlet.commit(&event);
-            host.outlet.broadcast(event.clone(), false);
+            host.event_sink.commit(&event);
+            host.event_sink.broadcast(event.clone(), false);
             self.run.spawn_hooks(event);
         }
     }

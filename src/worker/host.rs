@@ -16,14 +16,14 @@ use super::links::Links;
 use super::{ShutdownReport, WorkerBuilder};
 use crate::SetupError;
 use crate::event::{HostInfo, Manifest, Message, Text};
-use crate::hook::{HookRunner, Outlet, OutputRules, StreamSink};
+use crate::hook::{EventSink, HookRunner, OutputRules, StreamSink};
 
 /// Manifests cross a bus that may lose them, so they are sent again now and then.
 const MANIFEST_INTERVAL: Duration = Duration::from_secs(300);
 
 pub(super) struct Host {
-    pub(super) outlet: Arc<dyn Outlet>,
-    /// The same as `outlet`, unless that is a hub in this process.
+    pub(super) event_sink: Arc<dyn EventSink>,
+    /// The same as `event_sink`, unless that is a hub in this process.
     pub(super) links: Option<Arc<Links>>,
     pub(super) stream_sink: Option<Arc<dyn StreamSink>>,
     pub(super) rules: OutputRules,
@@ -50,7 +50,7 @@ impl Host {
         let stop_when_dropped = stop.clone().drop_guard();
         let (runtime, hand_over) = start_thread(stop)?;
         let _entered = runtime.enter();
-        let (outlet, links): (Arc<dyn Outlet>, _) = match setup.local_hub.take() {
+        let (event_sink, links): (Arc<dyn EventSink>, _) = match setup.local_hub.take() {
             Some(hub) => (hub, None),
             None => Links::start(&mut setup).map(|links| (links.clone() as _, Some(links)))?,
         };
@@ -64,7 +64,7 @@ impl Host {
         let lease = setup.lease_in_force();
         let random = uuid::Uuid::new_v4().simple().to_string();
         let host = Arc::new(Self {
-            outlet,
+            event_sink,
             links,
             stream_sink,
             hooks: hooks_for(None),
@@ -84,7 +84,7 @@ impl Host {
         host.register(&setup.manifests);
         runtime.spawn(Self::attend(
             Arc::downgrade(&host),
-            host.outlet.cancellations(),
+            host.event_sink.cancellations(),
             setup.manifests,
         ));
         Ok(host)
@@ -147,7 +147,7 @@ impl Host {
 
     fn register(&self, manifests: &[Manifest]) {
         for manifest in manifests {
-            self.outlet.send(Message::Manifest(Arc::new(manifest.clone())));
+            self.event_sink.send(Message::Manifest(Arc::new(manifest.clone())));
         }
     }
 
@@ -183,7 +183,7 @@ impl Host {
             }
             let runs: Arc<[Text]> = host.open.iter().map(|open| open.0.clone()).collect();
             if !runs.is_empty() {
-                host.outlet
+                host.event_sink
                     .send(Message::Heartbeat { runs, lease_seconds: Some(lease.as_secs_f64()) });
             }
             if registered.elapsed() >= MANIFEST_INTERVAL {

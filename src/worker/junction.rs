@@ -71,7 +71,7 @@ impl<'a> OpenJunction<'a> {
             ..Junction::default()
         }));
         let event = Arc::new(event);
-        self.run.0.host.outlet.send(Message::Event(event.clone()));
+        self.run.0.host.event_sink.send(Message::Event(event.clone()));
         event
     }
 }

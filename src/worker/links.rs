@@ -1,4 +1,4 @@
-//! The outlet of a worker that has its own links: to a bus, to a database, or to a hub's URL.
+//! The event sink of a worker that has its own links: to a bus, to a database, or to a hub's URL.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::bus::sender::{Route, Sender};
 use crate::bus::{Destination, Topic};
 use crate::event::read::ReadLimits;
 use crate::event::{Event, InstanceId, Message, Text, Timestamp};
-use crate::hook::{Outlet, Receipt};
+use crate::hook::{EventSink, Receipt};
 #[cfg(feature = "record")]
 use crate::record::{self, Store, Writer};
 
@@ -99,7 +99,7 @@ impl Links {
     }
 }
 
-impl Outlet for Links {
+impl EventSink for Links {
     fn send(&self, message: Message) {
         #[cfg(feature = "record")]
         if let Some(writer) = &self.writer {

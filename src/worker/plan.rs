@@ -212,7 +212,7 @@ impl RunBuilder {
         let handle = self.start().await?;
         for retried in 0..retry.retries {
             match attempt(&handle, &mut job).await {
-                Err(Mishap { info, is_final: false, .. }) if !handle.is_cancelled() => {
+                Err(FailedAttempt { info, is_final: false, .. }) if !handle.is_cancelled() => {
                     handle.fail_attempt(info).await;
                 }
                 result => return finish(handle, result).await,
@@ -238,20 +238,23 @@ impl std::fmt::Debug for RunBuilder {
 }
 
 /// An attempt that gave no value.
-struct Mishap {
+struct FailedAttempt {
     info: FailureInfo,
     error: RunError,
     is_final: bool,
 }
 
-async fn attempt<T, Job>(handle: &RunHandle, job: impl FnOnce(Run) -> Job) -> Result<T, Mishap>
+async fn attempt<T, Job>(
+    handle: &RunHandle,
+    job: impl FnOnce(Run) -> Job,
+) -> Result<T, FailedAttempt>
 where
     Job: Future<Output = Result<T, Failure>>,
 {
     let job = handle.capture_logs(async { job(Run::clone(handle)).await });
     match AssertUnwindSafe(job).catch_unwind().await {
         Ok(Ok(value)) => Ok(value),
-        Ok(Err(failure)) => Err(Mishap {
+        Ok(Err(failure)) => Err(FailedAttempt {
             info: failure.info(),
             is_final: failure.is_permanent,
             error: RunError::Failed(failure.error),
@@ -259,19 +262,22 @@ where
         Err(panic) => {
             let message = panic_message(&*panic);
             let info = handle.interruption("Panic", &message);
-            Err(Mishap { info, error: RunError::Panicked(message), is_final: true })
+            Err(FailedAttempt { info, error: RunError::Panicked(message), is_final: true })
         }
     }
 }
 
-async fn finish<T: Serialize>(handle: RunHandle, result: Result<T, Mishap>) -> Result<T, RunError> {
+async fn finish<T: Serialize>(
+    handle: RunHandle,
+    result: Result<T, FailedAttempt>,
+) -> Result<T, RunError> {
     match result {
         Ok(value) => {
             let completed = handle.complete(&value);
             completed.await;
             Ok(value)
         }
-        Err(Mishap { info, error, .. }) => {
+        Err(FailedAttempt { info, error, .. }) => {
             Err(if handle.end_badly(info).await { RunError::Cancelled } else { error })
         }
     }

@@ -123,7 +123,7 @@ impl Run {
             let mut event = self.event(&mut counters, EventType::Progress);
             event.progress =
                 Some(Progress { done: done.into(), total: total.map(Into::into), message });
-            self.0.host.outlet.send(Message::Event(Arc::new(event)));
+            self.0.host.event_sink.send(Message::Event(Arc::new(event)));
         }
     }
 
@@ -143,7 +143,7 @@ impl Run {
         level: LogLevel,
         message: &str,
     ) {
-        self.0.host.outlet.send(Message::Log(Arc::new(LogLine {
+        self.0.host.event_sink.send(Message::Log(Arc::new(LogLine {
             id: self.0.host.next_event_id(),
             run: self.0.id.clone(),
             timestamp,
@@ -217,7 +217,7 @@ impl Run {
     pub(super) async fn announce(&self, event: &Arc<Event>) {
         let host = &self.0.host;
         let mut broadcast = Broadcast { host, event, is_recorded: false };
-        if let Some(receipt) = host.outlet.commit(event) {
+        if let Some(receipt) = host.event_sink.commit(event) {
             tokio::select! {
                 committed = receipt => broadcast.is_recorded = committed.is_ok(),
                 () = host.sleep(COMMIT_DEADLINE) => {}
@@ -255,6 +255,6 @@ struct Broadcast<'a> {
 
 impl Drop for Broadcast<'_> {
     fn drop(&mut self) {
-        self.host.outlet.broadcast(self.event.clone(), self.is_recorded);
+        self.host.event_sink.broadcast(self.event.clone(), self.is_recorded);
     }
 }

@@ -23,7 +23,7 @@ impl<'a> Wait<'a> {
         let mut counters = run.0.counters.lock();
         counters.waits += 1;
         if !counters.has_ended {
-            run.0.host.outlet.send(Message::Event(Arc::new(run.waiting(
+            run.0.host.event_sink.send(Message::Event(Arc::new(run.waiting(
                 &mut counters,
                 reason,
                 up_to,
@@ -38,7 +38,7 @@ impl Drop for Wait<'_> {
         let mut counters = self.0.0.counters.lock();
         counters.waits -= 1;
         if counters.waits == 0 && !counters.has_ended {
-            self.0.0.host.outlet.send(Message::Event(Arc::new(self.0.resumed(&mut counters))));
+            self.0.0.host.event_sink.send(Message::Event(Arc::new(self.0.resumed(&mut counters))));
         }
     }
 }

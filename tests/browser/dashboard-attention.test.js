@@ -15,6 +15,7 @@ test('the opening view has the open alerts, and each group of failures with what
   const hub = await startHub(t);
   const page = await openPage(t, hub.url);
   await shows(page.locator('main'), 'No alert is open', 'Nothing has failed', 'No runs yet');
+  await hub.publish(event('Queued', 'unharmed', { trainName: 'Billing', tags: { tenant: 'cove' } }));
   await publishIncident(hub);
   await shows(region(page, 'Open alerts'), 'Failing', 'Billing');
   const rows = region(page, 'Failures').locator('tbody tr');
@@ -32,10 +33,11 @@ test('the opening view has the open alerts, and each group of failures with what
   await leadsTo(() => rows.first().locator('.amount').click(), ['bill-0', 'bill-1', 'bill-2']);
   await leadsTo(() => rows.last().locator('.amount').click(), ['rare']);
   await leadsTo(() => link(rows.first(), 'bolt').click(), ['bill-1']);
+  await leadsTo(() => link(region(page, 'Open alerts'), 'cove').click(), ['bill-2']);
   await leadsTo(() => valueOf(page, 'Failed runs').getByRole('link').click(), ['bill-0', 'bill-1', 'bill-2', 'rare']);
   await leadsTo(async () => {
     await rows.first().scrollIntoViewIfNeeded();
-    const { x, y } = await rows.first().locator('.sparkline path').evaluate((path) => path.getPointAtLength(0).matrixTransform(path.getScreenCTM()).toJSON());
+    const { x, y } = await rows.first().locator('.sparkline path').evaluate((path) => DOMPoint.fromPoint(path.getPointAtLength(0)).matrixTransform(path.getScreenCTM()).toJSON());
     await page.mouse.click(x, y - 2);
   }, ['bill-0']);
 
@@ -56,7 +58,7 @@ test("a Slack alert's links lead to the failing step, its log line and the affec
   const hub = await startHub(t, {}, { config });
   await publishIncident(hub);
   const message = await until('the alert', () => messages[0]);
-  const [runLink, trainLink] = [/http:[^|>"]*#\/runs\/bill-2/, /http:[^|>"]*#\/trains\/Billing/].map((pattern) => pattern.exec(message)[0]);
+  const [runLink, trainLink] = [/http:[^|>"]*(?=\|bill-2>)/, /http:[^|>"]*(?=\|Billing>)/].map((pattern) => pattern.exec(message)[0]);
 
   // The run's link needs no click at all, and the train's one.
   const page = await openPage(t, runLink, PHONE);
@@ -102,4 +104,15 @@ test('a train shows its schedule, next run and alerts, and can be muted and reti
   await shows(valueOf(page, 'Next run'), '31 Dec');
   await hub.publish(event('Completed', 'next', { trainName: HOSTILE }));
   await becomes(() => region(page, 'Open alerts').count(), 0);
+});
+
+test('a failure that hit many tenants names the first few, and the rest at a click', async (t) => {
+  const hub = await startHub(t);
+  const tenants = Array.from({ length: 12 }, (_, index) => `shop-${index + 1}`);
+  await hub.publish(tenants.map((tenant) => event('Failed', tenant, { tags: { env: 'prod', tenant } })));
+  const page = await openPage(t, `${hub.url}/#/runs/shop-1`);
+  const affected = () => region(page, 'Failure').locator('.affected :is(a, button)').allTextContents();
+  await becomes(affected, [...tenants.slice(0, 5), 'and 7 more', 'prod']);
+  await button(page, 'and 7 more').click();
+  await becomes(affected, [...tenants, 'prod']);
 });

@@ -6,7 +6,8 @@ import { startHub } from '../support/hub.js';
 import { startOidcProvider } from '../support/oidc.js';
 import { freePort } from '../support/ports.js';
 import { SECRET, mintToken } from '../support/tokens.js';
-import { HOSTILE, becomes, button, link, listsRuns, openPage, shows, signIn } from './pages.js';
+import { publishIncident } from './incident.js';
+import { HOSTILE, becomes, button, link, listsRuns, openPage, region, shows, signIn } from './pages.js';
 
 const guardedHub = (t) => startHub(t, { 'auth.secret': SECRET }, { token: mintToken({ scope: 'admin' }) });
 
@@ -46,6 +47,19 @@ test('a narrow token sees its own runs and no controls, until it is revoked', as
   await shows(page.locator('main'), 'Sign in', 'refused');
 });
 
+test("someone on call for one tenant sees its failures, and is not told that all is well with the others'", async (t) => {
+  const hub = await guardedHub(t);
+  await publishIncident(hub);
+  const page = await openPage(t, hub.url);
+  await signIn(page, mintToken({ scope: 'operate', tags: { tenant: 'acme' } }));
+  await becomes(() => region(page, 'Failures').locator('.affected a').allTextContents(), ['acme']);
+  await shows(page.locator('main'), 'Alerts are about whole trains');
+  assert.equal(await link(page, 'Hub').count(), 0);
+  await link(region(page, 'Failures'), 'Billing').click();
+  await shows(region(page, 'Manifest'), 'No worker has declared');
+  assert.equal(await page.locator('.problem').or(button(page, 'Mute')).count(), 0);
+});
+
 test('a tenant who signs in after an admin finds nothing of the admin', async (t) => {
   const hub = await guardedHub(t);
   await hub.publish(event('Started', 'ours', { tags: { tenant: 'acme' } }));
@@ -78,7 +92,8 @@ test('a tenant who signs in after an admin finds nothing of the admin', async (t
 
 test('signing out in one tab signs out the others, the explorer, and a tab that was elsewhere', async (t) => {
   const hub = await guardedHub(t);
-  const first = await openPage(t, hub.url, { tolerate: /status of 401/ });
+  // The page that is elsewhere names no icon, so the browser guesses at one.
+  const first = await openPage(t, hub.url, { tolerate: /status of 401|favicon/ });
   const [second, explorer, away] = await Promise.all([1, 2, 3].map(() => first.context().newPage()));
   for (const tab of [first, second, explorer, away]) {
     await tab.goto(hub.url);
@@ -112,8 +127,7 @@ test("a company's account signs in to the page that was asked for, by a cookie t
 
   await begin();
   await button(page, 'Decline').click();
-  await shows(page.getByRole('alert'), 'Signing in failed', 'declined');
-  await page.goto(`${url}/#/runs/${encodeURIComponent(HOSTILE)}`);
+  await shows(page.getByRole('alert'), 'Signing in failed', 'access_denied');
   await begin();
   await page.getByLabel('User').fill('ada');
   await button(page, 'Continue').click();

@@ -3,19 +3,24 @@ import { event, uniqueName } from '../support/events.js';
 import { newScope } from '../support/scope.js';
 import { PROTOCOLS, subscribe } from '../support/subscriber.js';
 import { toFrame } from './history.js';
+import { TRAIN } from './load.js';
 import { inWords } from './promises/truth.js';
 
 /** @typedef {import('../support/hub.js').Hub} Hub */
 
 const RUNS_IN_A_QUERY = 99;
+const MOST_LATE_RUNS = 5000;
 
-/** @param {Hub} hub */
-async function queryRuns(hub) {
+/**
+ * @param {Hub} hub
+ * @param {string} [train]
+ */
+async function queryRuns(hub, train) {
   /** @type {Map<string, string>} */
   const queried = new Map();
   for (let after; after !== null;) {
     /** @type {{ runs: any[], next: string | null }} */
-    const { runs, next } = await hub.read('/v1/runs', { after, limit: 500, output: false });
+    const { runs, next } = await hub.read('/v1/runs', { train, after, limit: 500, output: false });
     for (const { externalId, trainState, attempt, phase } of runs)
       queried.set(externalId, inWords(trainState, attempt, phase));
     after = next;
@@ -24,10 +29,12 @@ async function queryRuns(hub) {
 }
 
 /**
+ * Asks for runs from all through the campaign.
  * @param {Hub} hub
- * @param {string[]} runs
  */
-async function subscribeLate(hub, runs) {
+async function subscribeLate(hub) {
+  const all = [...(await queryRuns(hub, TRAIN)).keys()];
+  const runs = all.filter((_, index) => index % Math.ceil(all.length / MOST_LATE_RUNS) === 0);
   /** @type {import('./history.js').Frame[]} */
   const frames = [];
   for (let turn = 0; turn * RUNS_IN_A_QUERY < runs.length; turn += 1) {
@@ -46,9 +53,7 @@ async function subscribeLate(hub, runs) {
  * @returns {Promise<import('./history.js').History['answers']>}
  */
 export async function readAnswers(stations) {
-  const lates = await Promise.all(
-    stations.map(async ({ hub }) => subscribeLate(hub, [...(await queryRuns(hub)).keys()])),
-  );
+  const lates = await Promise.all(stations.map(({ hub }) => subscribeLate(hub)));
   // The late subscribers' markers are runs too, so the queries that count come after all of them.
   return Promise.all(
     stations.map(async ({ name, site, hub }, n) => ({

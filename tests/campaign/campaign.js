@@ -1,63 +1,46 @@
 // A campaign: start everything, deal faults in rounds under a steady load, and let it all settle.
 import { setTimeout as pause } from 'node:timers/promises';
+import { startTroubles } from './alerts.js';
+import { startBulk } from './bulk.js';
+import { deal } from './deal.js';
 import { describeFaults } from './faults.js';
 import { federate, startFileChanges } from './files.js';
 import { readMemory, readQueues } from './gauges.js';
 import { emptyHistory } from './history.js';
+import { leadFaults } from './leads.js';
 import { startLoad } from './load.js';
 import { probeDelivery, probeRuns } from './probes.js';
 import { seededRandom } from './random.js';
+import { publishOldestRun, queryFault, readCosts } from './reads.js';
 import { repeat } from './repeat.js';
 import { startServices } from './services.js';
-import { settleFiles, settleRuns } from './settle.js';
+import { settleAlerts, settleFiles, settleRuns, settleStreams } from './settle.js';
 import { panicsIn, startSites } from './sites.js';
+import { startStreams } from './streams.js';
 import { startSubscribers } from './subscribers.js';
 import { startWorkers } from './workers.js';
 
-/** @typedef {import('./faults.js').Fault} Fault */
-
-/** The longest outlasts a lease, and the time in which a hub notices a silent bus. */
-const HOLDS_MS = [200, 500, 1000, 1000, 2000, 4000];
-const MOST_AT_ONCE = 4;
 const CALM_MS = 700;
-
-/**
- * Every fault comes once before any comes twice. The first slows a subscriber, so that the
- * shortest campaign sheds something.
- * @param {Fault[]} faults
- * @param {import('./random.js').Random} random
- * @returns {Generator<{ faults: Fault[], holdMs: number }, never>}
- */
-function* deal(faults, random) {
-  yield { faults: [random.pick(faults.filter(({ slows }) => slows))], holdMs: 0 };
-  for (let deck = random.shuffled(faults); ;) {
-    /** @type {Fault[]} */
-    const hand = [];
-    for (let wanted = 1 + random.below(MOST_AT_ONCE); wanted > 0; wanted -= 1) {
-      const index = deck.findIndex(({ target }) => hand.every((held) => held.target !== target));
-      if (index >= 0) hand.push(...deck.splice(index, 1));
-    }
-    yield { faults: hand, holdMs: random.pick(HOLDS_MS) };
-    if (deck.length === 0) deck = random.shuffled(faults);
-  }
-}
 
 /**
  * The seed decides the faults, their order and their lengths. What each one meets is up to the machine.
  * @param {import('../support/scope.js').Owner} owner
- * @param {object} plan it goes on until it has had both its faults and its runs
+ * @param {object} plan it goes on until it has had its faults, its runs, and each fault that comes first
  * @param {number} plan.seed
  * @param {number} plan.faults
  * @param {number} plan.runs
  * @param {number} plan.rate the workers' runs in a second
+ * @param {number} plan.bulk further runs in a second, until there are enough
+ * @param {number} plan.overlap the most faults at once
  * @param {AbortSignal} [plan.enough] ends the faults early; the campaign still settles
  * @param {(line: string) => void} [plan.say]
  */
-export async function runCampaign(owner, { seed, faults, runs, rate, enough, say }) {
+export async function runCampaign(owner, { seed, faults, runs, rate, bulk: bulkRate, overlap, enough, say }) {
   const history = emptyHistory();
   const services = await startServices(owner);
-  const sites = await startSites(owner, services, history.crashes);
+  const sites = await startSites(owner, services, history);
   const { stations } = sites;
+  await publishOldestRun(stations[0].hub);
   const [{ workers, faults: workerFaults }, subscribers] = await Promise.all([
     startWorkers(owner, services, stations, history),
     startSubscribers(owner, stations),
@@ -66,10 +49,10 @@ export async function runCampaign(owner, { seed, faults, runs, rate, enough, say
   history.subscribers = subscribers.map((subscriber) => subscriber.history);
   const products = () => [
     ...stations.map(({ name, hub }) => ({ name, child: hub.child })),
-    ...workers.map(({ role, current }) => ({ name: role.name, child: current.child })),
+    ...workers.map(({ role, child }) => ({ name: role.name, child })),
   ];
 
-  /** @param {{ faults: Fault[], holdMs: number }} round */
+  /** @param {import('./deal.js').Round} round */
   const play = async ({ faults: hand, holdMs }) => {
     await Promise.all(hand.map(({ begin }) => begin()));
     await pause(holdMs);
@@ -84,32 +67,50 @@ export async function runCampaign(owner, { seed, faults, runs, rate, enough, say
     await pause(CALM_MS);
   };
 
-  const load = startLoad(owner, {
+  const load = startLoad(owner, { workers, stations, rate, random: seededRandom(seed, 'runs'), history });
+  const bulk = startBulk(owner, {
     workers,
     stations,
-    rate,
-    random: seededRandom(seed, 'runs'),
+    rate: bulkRate,
+    isEnough: (bulkRuns) => load.runs() + bulkRuns >= runs,
     acknowledged: history.acknowledged,
   });
+  const runsSoFar = () => load.runs() + bulk.runs();
   const changes = startFileChanges(owner, stations, seededRandom(seed, 'files'));
-  const watches = [
+  const stops = [
+    load.stop,
+    bulk.stop,
+    startStreams(owner, stations, history.streams),
+    await startTroubles(owner, stations, history.troubles),
     repeat(owner, 500, () => history.gauges.push(...products().flatMap(({ name, child }) => readMemory(name, child)))),
     ...stations.map((station) => repeat(owner, 500, async () => history.gauges.push(...(await readQueues(station))))),
   ];
-  const deck = [...services.faults, ...sites.faults, ...workerFaults, ...subscribers.flatMap((each) => each.faults())];
-  for (const round of deal(deck, seededRandom(seed, 'faults'))) {
+  const deck = [
+    ...services.faults,
+    ...sites.faults,
+    ...leadFaults(history, services.database, stations),
+    queryFault(history, services.database, stations[0]),
+    ...workerFaults,
+    ...subscribers.flatMap((subscriber) => subscriber.faults()),
+  ];
+  const due = new Set(deck.filter(({ comesFirst }) => comesFirst));
+  for (const round of deal(deck, overlap, seededRandom(seed, 'faults'))) {
     say?.(
-      `${history.faults.length} faults, ${load.runs()} runs: ${describeFaults(round.faults)} for ${round.holdMs} ms`,
+      `${history.faults.length} faults, ${runsSoFar()} runs: ${describeFaults(round.faults)} for ${round.holdMs} ms`,
     );
     await play(round);
     const dead = products().find(({ child }) => child.exit);
     if (dead) throw new Error(`${dead.name} ended by itself:\n${dead.child.stderr.slice(-4000)}`);
-    if (enough?.aborted || (history.faults.length >= faults && load.runs() >= runs)) break;
+    round.faults.forEach((fault) => due.delete(fault));
+    if (due.size === 0 && (enough?.aborted || (history.faults.length >= faults && runsSoFar() >= runs))) break;
   }
 
   say?.('Settling');
-  [history.fates] = await Promise.all([changes.stop(), load.stop(), ...watches.map((stop) => stop())]);
+  [history.fates] = await Promise.all([changes.stop(), ...stops.map((stop) => stop())]);
   await Promise.all([settleRuns(history, stations, workers, subscribers), settleFiles(history, stations)]);
+  say?.('Reading streams and alerts');
+  await Promise.all([settleStreams(history, stations), settleAlerts(history, stations)]);
+  history.costs = await readCosts(services.database, stations[0].hub);
   history.crashes.push(...stations.flatMap(({ name, hub }) => panicsIn(name, hub.child.stderr)));
   return history;
 }

@@ -1,18 +1,29 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { newScope } from '../support/scope.js';
+import { LANGUAGES } from '../workers/languages.js';
 import { runCampaign } from './campaign.js';
 import { figuresOf } from './figures.js';
 import { isOutcome } from './history.js';
+import { judgeLevel } from './level.js';
 import { PROMISES, check } from './promises/index.js';
 
 const scope = newScope();
-const history = await runCampaign(scope, { seed: 1, faults: 12, runs: 300, rate: 20 }).finally(scope.close);
+const plan = { seed: 1, faults: 12, runs: 600, rate: 15, bulk: 15, overlap: 4 };
+const history = await runCampaign(scope, plan).finally(scope.close);
 
 test('a short campaign breaks no promise, and crashes nothing', (t) => {
   t.diagnostic(JSON.stringify(figuresOf(history)));
   assert.deepEqual(check(history), []);
   assert.deepEqual(history.crashes, []);
+});
+
+test('it puts each library, a failover, a full backlog and a repeat to the test', () => {
+  const figures = figuresOf(history);
+  for (const counted of ['failovers', 'events shed in floods', 'of which repeats'])
+    assert.ok(figures[counted], counted);
+  const writers = new Set(history.streams.filter(({ acknowledged }) => acknowledged).map(({ writer }) => writer));
+  assert.deepEqual([...writers].sort(), ['HTTP', ...LANGUAGES].sort());
 });
 
 const remove = (list, isUnwanted) => list.splice(0, list.length, ...list.filter((item) => !isUnwanted(item)));
@@ -74,6 +85,19 @@ const lastWord = (fields) => ({
   attempt: 1,
   ...fields,
 });
+
+/** Damages what the second hub of the north has of a stream that was written to its end. */
+const inStream = (damage) => (copy) =>
+  damage(copy.streams.find(({ site, ending }) => site === 'north' && ending === 'Finished').reads['north-2']);
+
+const failuresDelivered = ({ deliveries }) =>
+  deliveries.filter(({ site, webhook, isAccepted }) => site === 'north' && webhook === 'failures' && isAccepted);
+
+/** Damages a hub's alerts, given with the first raising and resolving of one train's. */
+const inAlerts =
+  (damage) =>
+  ({ alerts: [{ events }] }) =>
+    damage(events, ...events.filter(({ train }) => train === 'Overdue-north'));
 
 // For each promise in turn: what the checker must say, and the damage to the real history that must make it.
 const SABOTAGE = [
@@ -157,6 +181,51 @@ const SABOTAGE = [
         .at(-1)
         .frames.push(lastWord({ attempt: 2 }), lastWord()),
   },
+  {
+    'was held up': ({ probes }) => (probes.find(({ kind }) => kind === 'commit').failure = 'no answer'),
+    'oldest run touched 5000 pages': ({ costs }) => (costs[0].pages = 5000),
+    'no read was measured': ({ costs }) => costs.splice(0),
+  },
+  {
+    'lacks 1 acknowledged': inStream((read) => (read.text = read.text.slice(0, -1))),
+    'is not what was written': inStream((read) => (read.text = read.text.replace(/^.*?;/, '$&$&'))),
+    'is still open': inStream((read) => delete read.ending),
+    'is Lost, and should be Finished': inStream((read) => (read.ending = 'Lost')),
+    'gives 404': inStream((read) => (read.refusal = 404)),
+    'and not whole': ({ streams }) => (streams.find(({ ending }) => ending === 'Completed').written += 'more'),
+    'differ on the stream': ({ streams }) =>
+      (streams.find(({ writer }) => writer === 'Python').reads['north-2'].ending = 'Cancelled'),
+    'an append .* got 409': ({ streams }) => (streams[0].refusal = '409'),
+  },
+  {
+    'never got': (copy) => {
+      const [{ id }] = failuresDelivered(copy);
+      for (const delivery of copy.deliveries) delivery.isAccepted &&= delivery.id !== id;
+    },
+    'out of order': (copy) => copy.deliveries.unshift(failuresDelivered(copy).at(-1)),
+    'which the record lacks': ({ alerts }) => alerts[0].events.pop(),
+    'under two ids': (copy) => copy.deliveries.push({ ...failuresDelivered(copy)[0], id: 'msg_new' }),
+    'two bodies under the id': (copy) => (failuresDelivered(copy).at(-1).id = failuresDelivered(copy)[0].id),
+    'wrongly signed': ({ deliveries }) => (deliveries[0].sentAt += 1),
+  },
+  {
+    'raised twice': inAlerts((events, raised) =>
+      events.splice(events.indexOf(raised), 0, { ...raised, alert: 'twin' }),
+    ),
+    'resolved while it was not open': inAlerts((events, _, resolved) => events.push(resolved)),
+    'Overdue .* times, .* AlertRaised': inAlerts((events, raised) =>
+      remove(events, ({ alert }) => alert === raised.alert),
+    ),
+    'Overdue .* times, .* AlertResolved': inAlerts((events, _, resolved) =>
+      remove(events, (each) => each === resolved),
+    ),
+    'had no cause': inAlerts((events, raised) => events.push({ ...raised, kind: 'Missed', alert: 'false' })),
+    'lists other open alerts': ({ alerts }) => alerts[1].open.push('forgotten'),
+  },
+  {
+    'was held up': ({ probes }) => (probes.find(({ kind }) => kind === 'takeover').failure = 'no new lease'),
+    'no takeover was probed': ({ probes }) => remove(probes, ({ kind }) => kind === 'takeover'),
+  },
 ];
 
 for (const [index, promise] of Object.keys(PROMISES).entries()) {
@@ -183,4 +252,20 @@ test('the checker accepts a wrong attempt on the live feed that a correction wit
     .at(-1)
     .frames.push(lastWord({ id: 'early', attempt: 2 }), lastWord({ correction: true }));
   assert.deepEqual(check(copy), []);
+});
+
+test("the soak's judge accepts a cache that fills and a passing peak, and finds a slow leak", () => {
+  const series = (at) => Array.from({ length: 120 }, (_, sample) => at(sample));
+  for (const unit of ['memory, MiB', 'disk, MiB', 'descriptors']) {
+    const isLevel = (at) => judgeLevel(unit, series(at)).isLevel;
+    assert.ok(
+      isLevel((sample) => Math.min(50, 2 * sample)),
+      unit,
+    );
+    assert.ok(
+      isLevel((sample) => (sample > 115 ? 500 : 50)),
+      unit,
+    );
+    assert.ok(!isLevel((sample) => 50 + sample / 5), unit);
+  }
 });

@@ -5,6 +5,8 @@ import { outputOf } from '../support/child.js';
  * @typedef {object} Fault
  * @property {string} target two faults on one target never overlap
  * @property {string} verb
+ * @property {string[]} [spares] other targets that are left alone while it stands
+ * @property {boolean} [comesFirst] no campaign ends without it
  * @property {() => unknown} begin
  * @property {() => unknown} lift
  * @property {boolean} [mustNotHoldRuns] it is on the bus or on a subscriber

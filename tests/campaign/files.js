@@ -7,6 +7,8 @@ import { repeat } from './repeat.js';
 /** The south's mode in each repository. */
 const REPOSITORIES = { both: 'bidirectional', southbound: 'receiver' };
 const CONTESTED_PATHS = 8;
+/** Past this many, a write gives way to a delete, so that a soak's disk can stay level. */
+const MOST_KEPT = 200;
 const TURN_MS = 400;
 
 /** @param {string} text */
@@ -70,7 +72,7 @@ export function startFileChanges(owner, stations, random) {
       else kept.push(path);
     };
     const changes = [
-      writeOnce,
+      () => (kept.length < MOST_KEPT ? writeOnce() : deleteOne()),
       deleteOne,
       () => send('PUT', contested(), content()),
       () => send('DELETE', contested()),

@@ -39,6 +39,7 @@
  * @typedef {object} Life one process of a worker
  * @property {string} name its runs' ids begin with this and a colon
  * @property {string} site
+ * @property {'Rust' | 'Python' | 'TypeScript'} language
  * @property {'itself' | 'bus' | 'hub'} records
  * @property {Array<{ ended: string, outcome: string }>} endings
  * @property {{ unsent: number, unrecorded: number, shed: number }} [report] absent if it was killed
@@ -61,11 +62,49 @@
  */
 
 /**
+ * @typedef {object} StreamRead
+ * @property {string} text
+ * @property {string} [ending] absent if the stream was open
+ * @property {number} [refusal] the status that ended the reading
+ */
+
+/**
+ * @typedef {object} WrittenStream
+ * @property {string} site
+ * @property {string} run
+ * @property {Life['language'] | 'HTTP'} writer
+ * @property {string} written all that may have been sent
+ * @property {number} acknowledged how much of that the hub is known to have taken
+ * @property {string} [ending] the only right one, if the faults have no say in it
+ * @property {string} [refusal] of an append that should have been taken
+ * @property {Record<string, StreamRead>} reads by reader
+ */
+
+/**
+ * @typedef {object} Delivery one request to a webhook's receiver
+ * @property {string} site
+ * @property {string} webhook
+ * @property {string} id
+ * @property {number} sentAt in seconds
+ * @property {string} signature
+ * @property {string} text
+ * @property {boolean} isAccepted
+ */
+
+/**
+ * @typedef {object} Alerts what one hub said of its alerts at the end
+ * @property {string} site
+ * @property {string} hub
+ * @property {Array<{ type: string, id: string, train: string, kind: string, alert: string }>} events
+ * @property {string[]} open
+ */
+
+/**
  * @typedef {object} History
  * @property {string[]} faults
  * @property {string[]} crashes of processes that no fault had stopped
- * @property {Array<{ kind: 'run' | 'delivery', subject: string, during: string, failure?: string }>} probes
- *   work that had to finish before a fault was lifted
+ * @property {Array<{ kind: 'run' | 'delivery' | 'commit' | 'takeover', subject: string, during: string,
+ *   failure?: string }>} probes work that had to finish before a fault was lifted
  * @property {Life[]} lives
  * @property {Array<{ site: string, id: string }>} acknowledged events that got a 200
  * @property {Array<{ site: string, hub: string, events: Frame[] }>} logs as each hub gave them at the end
@@ -76,6 +115,11 @@
  * @property {Array<{ path: string, sha256?: string }>} fates paths whose last acknowledged change is
  *   known; without a checksum, it was a delete or a refusal
  * @property {Array<{ hub: string, files: Record<string, { sha256: string, properties: string }> }>} holdings
+ * @property {Array<{ what: string, pages: number, limit: number }>} costs of reads
+ * @property {WrittenStream[]} streams
+ * @property {Delivery[]} deliveries in the order that they came
+ * @property {Array<{ site: string, train: string, kind: string, times: number }>} troubles causes for alerts
+ * @property {Alerts[]} alerts
  */
 
 /** @returns {History} */
@@ -93,6 +137,11 @@ export function emptyHistory() {
     gauges: [],
     fates: [],
     holdings: [],
+    costs: [],
+    streams: [],
+    deliveries: [],
+    troubles: [],
+    alerts: [],
   };
 }
 
@@ -131,3 +180,11 @@ export const isOpen = ({ state }) => state === 'Pending' || state === 'InProgres
  * @param {Frame} event
  */
 export const identity = ({ run, id }) => `${run} ${id}`;
+
+/**
+ * As its first hub gave it.
+ * @param {History['logs']} logs
+ */
+export const logOfEachSite = (logs) => [
+  ...new Map(logs.toReversed().map(({ site, events }) => [site, events])).values(),
+];

@@ -21,6 +21,23 @@ const SCRIPTS = [
   (sleepMs) => ({ steps: [{ sleepMs }], redeliverSeconds: 2 }),
 ];
 
+/** Of the runs of a worker that writes streams. */
+const STREAMS_ONE_IN = 8;
+
+/**
+ * @param {import('./workers.js').WorkerProcess} worker
+ * @param {import('./random.js').Random} random
+ * @returns {import('./history.js').WrittenStream}
+ */
+function beginStreamingRun(worker, random) {
+  const pieces = Array.from({ length: 4 }, () => `${random.below(1e9)},`.repeat(1 + random.below(50)));
+  const writes = pieces.map((write) => ({ write, sleepMs: random.below(200) }));
+  const last = random.below(4) === 0 ? { fail: 'as scripted' } : { closeStream: true };
+  const run = worker.begin({ train: TRAIN, steps: [...writes, last] });
+  const { site, language } = worker.role;
+  return { site, run, writer: language, written: pieces.join(''), acknowledged: 0, reads: {} };
+}
+
 /**
  * @param {import('../support/scope.js').Owner} owner
  * @param {object} plan
@@ -28,16 +45,17 @@ const SCRIPTS = [
  * @param {import('./sites.js').Station[]} plan.stations
  * @param {import('./random.js').Random} plan.random
  * @param {number} plan.rate the workers' runs in a second
- * @param {import('./history.js').History['acknowledged']} plan.acknowledged
+ * @param {import('./history.js').History} plan.history
  */
-export function startLoad(owner, { workers, stations, random, rate, acknowledged }) {
+export function startLoad(owner, { workers, stations, random, rate, history: { acknowledged, streams } }) {
   let runs = 0;
   const deal = () => {
     for (let dealt = 0; dealt < (rate * TURN_MS) / 1000; dealt += 1) {
       const worker = random.pick(workers);
       const script = random.pick(SCRIPTS)(random.below(600));
       if (!worker.takesRuns) continue;
-      worker.current.start({ id: worker.nextId(), train: TRAIN, ...script });
+      if (worker.role.streams && random.below(STREAMS_ONE_IN) === 0) streams.push(beginStreamingRun(worker, random));
+      else worker.begin({ train: TRAIN, ...script });
       runs += 1;
     }
   };

@@ -1,4 +1,5 @@
 // Work that must finish while a fault still stands. "Does not wait" is thus judged with no stopwatch.
+import { randomBytes } from 'node:crypto';
 import { event, idsOf, step } from '../support/events.js';
 import { newScope } from '../support/scope.js';
 import { subscribe } from '../support/subscriber.js';
@@ -9,14 +10,16 @@ import { TRAIN } from './load.js';
 /** @typedef {import('./history.js').History} History */
 
 const RUNS_IN_A_PROBE = 5;
-// Every event of a run carries its tags, so these make each step 15 KB.
-const HEAVY_TAGS = Object.fromEntries(Array.from({ length: 30 }, (_, key) => [key, 'x'.repeat(500)]));
+// Every event of a run carries its tags, so these make each step 15 KB, which compression hardly shrinks.
+const HEAVY_TAGS = Object.fromEntries(
+  Array.from({ length: 30 }, (_, key) => [key, randomBytes(375).toString('base64')]),
+);
 const STEPS_IN_A_WAVE = 20;
 /** Several times what the kernel's buffers take before the hub feels anything. */
 const MOST_WAVES = 50;
 
 /** @param {Promise<unknown>} work */
-const failureOf = (work) =>
+export const failureOf = (work) =>
   work.then(
     () => undefined,
     (error) => `${error.message} ${error.cause ?? ''}`.slice(0, 400),
@@ -28,7 +31,7 @@ const failureOf = (work) =>
  * @param {string} during
  */
 export async function probeRuns(history, worker, during) {
-  const failure = await failureOf(worker.current.run({ id: worker.nextId(), train: TRAIN, count: RUNS_IN_A_PROBE }));
+  const failure = await failureOf(worker.run({ train: TRAIN, count: RUNS_IN_A_PROBE }));
   history.probes.push({ kind: 'run', subject: worker.role.name, during, failure });
 }
 

@@ -1,13 +1,17 @@
 // The end of a campaign: let everything heal, and read what each party has. A wait that runs out
 // is no error here, since the checker says which promise that breaks.
 import { isDeepStrictEqual } from 'node:util';
+import { openAlerts } from '../alerts/alerts.js';
 import { wholeRun } from '../support/events.js';
 import { until } from '../support/until.js';
+import { readAlerts } from './alerts.js';
 import { readAnswers } from './answers.js';
 import { hasNothingToFederate, readHoldings } from './files.js';
 import { toFrame } from './history.js';
 import { TRAIN } from './load.js';
 import { liveDisagreements } from './promises/truth.js';
+import { readStreams } from './streams.js';
+import { hasNothingToDeliver } from './webhooks.js';
 
 /** @typedef {import('./sites.js').Station} Station */
 
@@ -63,8 +67,7 @@ export async function settleRuns(history, stations, workers, subscribers) {
   await Promise.all(stations.map(({ hub }) => hub.ready()));
   // Once a new run of a worker has been recorded, its links are back, and it can shut down in time.
   const retire = async (/** @type {import('./workers.js').WorkerProcess} */ worker) => {
-    const [id, { hub }] = [worker.nextId(), stationAt(worker.role.site)];
-    await worker.current.run({ id, train: TRAIN });
+    const [id, { hub }] = [await worker.run({ train: TRAIN, count: 1 }), stationAt(worker.role.site)];
     await allowTimeFor(`the last run of ${worker.role.name}`, () => hub.read(`/v1/runs/${id}`));
     worker.stop();
     await worker.bury();
@@ -85,6 +88,34 @@ export async function settleRuns(history, stations, workers, subscribers) {
   await allowTimeFor('the last corrections', () => liveDisagreements(history).next().done);
   await Promise.all(subscribers.map(({ child }) => child.kill()));
   history.logs = await Promise.all(stations.map(readLog));
+}
+
+/**
+ * @param {import('./history.js').History} history whose runs have settled
+ * @param {Station[]} stations
+ */
+export async function settleStreams({ streams, lives }, stations) {
+  // A library's run completes only after its stream's close has been acknowledged.
+  const endings = lives.filter(({ records }) => records === 'hub').flatMap((life) => life.endings);
+  const completed = new Set(endings.filter(({ outcome }) => outcome === 'Completed').map(({ ended }) => ended));
+  for (const stream of streams.filter(({ run }) => completed.has(run))) stream.acknowledged = stream.written.length;
+  await Promise.all(stations.map((station) => readStreams(station, streams)));
+}
+
+/**
+ * @param {import('./history.js').History} history whose runs have settled
+ * @param {Station[]} stations
+ */
+export async function settleAlerts(history, stations) {
+  // The last runs may yet resolve an alert, which is then to be delivered.
+  const readAtRest = async () => {
+    history.alerts = await Promise.all(stations.map(readAlerts));
+    const isDelivered = (await Promise.all(stations.map(hasNothingToDeliver))).every(Boolean);
+    const isWorkFailing = await Promise.all(stations.map(async ({ hub }) => (await openAlerts(hub, TRAIN)).length > 0));
+    const after = await Promise.all(stations.map(readAlerts));
+    return isDelivered && !isWorkFailing.includes(true) && isDeepStrictEqual(after, history.alerts);
+  };
+  await allowTimeFor('the webhooks to catch up', readAtRest);
 }
 
 /**

@@ -4,9 +4,16 @@ import { Hub } from '../support/hub.js';
 import { freePort } from '../support/ports.js';
 import { startProxy } from '../support/proxy.js';
 import { until } from '../support/until.js';
+import { DATABASE } from './database.js';
 import { SURVIVING_A_FULL_DISK, diskFault, linkFaults, processFaults } from './faults.js';
+import { startWebhooks } from './webhooks.js';
 
 /** @typedef {{ name: string, site: string, hub: Hub }} Station */
+
+export const SITES = ['north', 'south'];
+export const NORTH_HUBS = ['north-1', 'north-2'];
+/** The targets of all faults that keep a hub of the north from its record. */
+export const NORTH_RECORD = [DATABASE, ...NORTH_HUBS.flatMap((name) => [name, `${name} to ${DATABASE}`])];
 
 /** Small, so that a campaign reaches them. */
 export const LIMITS = {
@@ -21,6 +28,9 @@ const PACE = {
   'bus.silence': '3s',
   'runs.lease': '2s',
   'runs.stale_after': '5s',
+  'alerts.catch_up': '500ms',
+  'alerts.settle': '1ms',
+  'limits.long_poll': '1s',
   'federation.grace_period': '200ms',
   'federation.retry_pause': '200ms',
   'federation.heal_interval': '3s',
@@ -60,16 +70,20 @@ export const panicsIn = (name, stderr) => (stderr.match(/panicked at.*\n.*/g) ??
 /**
  * @param {import('../support/scope.js').Owner} owner
  * @param {import('./services.js').Services} services
- * @param {string[]} crashes
+ * @param {import('./history.js').History} history
  * @param {import('../support/hub.js').Settings} [changes]
  */
-export async function startSites(owner, services, crashes, changes) {
+export async function startSites(owner, services, { crashes, deliveries }, changes) {
   const ports = [await freePort(), await freePort(), await freePort()];
   const doors = { north: await startProxy(owner, ports[0]), south: await startProxy(owner, ports[2]) };
+  const webhooks = {
+    north: await startWebhooks(owner, 'north', deliveries),
+    south: await startWebhooks(owner, 'south', deliveries),
+  };
   const northFiles = tempDir(owner);
   /** @type {Station[]} */
   const stations = [];
-  for (const [index, name] of ['north-1', 'north-2', 'south'].entries()) {
+  for (const [index, name] of [...NORTH_HUBS, 'south'].entries()) {
     const site = name === 'south' ? 'south' : 'north';
     const shared = site === 'north' && {
       'bus.redis': await services.redisFor(name),
@@ -78,7 +92,8 @@ export async function startSites(owner, services, crashes, changes) {
     };
     const member = { 'federation.secret': 'what the two sites share', 'federation.public_url': doors[site].url };
     const settings = { ...LIMITS, ...PACE, ...member, ...shared, ...changes };
-    const hub = new Hub(owner, ports[index], settings, { launcher: SURVIVING_A_FULL_DISK, ready: false });
+    const { config } = webhooks[site];
+    const hub = new Hub(owner, ports[index], settings, { config, launcher: SURVIVING_A_FULL_DISK, ready: false });
     stations.push({ name, site, hub });
   }
   await Promise.all(stations.map(({ hub }) => hub.start().then(() => hub.ready())));
@@ -92,6 +107,8 @@ export async function startSites(owner, services, crashes, changes) {
       ...stations.flatMap((station) => hubFaults(station, crashes)),
       ...linkFaults('south to north', doors.north),
       ...linkFaults('north to south', doors.south),
+      ...webhooks.north.faults,
+      ...webhooks.south.faults,
     ],
   };
 }

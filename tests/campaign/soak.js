@@ -1,25 +1,28 @@
 // A steady load with connections coming and going, and no faults. See docs/testing.md.
-import { readdirSync } from 'node:fs';
+import assert from 'node:assert/strict';
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { newScope } from '../support/scope.js';
 import { PROTOCOLS, Subscriber } from '../support/subscriber.js';
+import { startTroubles } from './alerts.js';
 import { federate, startFileChanges } from './files.js';
 import { emptyHistory } from './history.js';
+import { judgeLevel } from './level.js';
 import { TRAIN, startLoad } from './load.js';
 import { seededRandom } from './random.js';
 import { repeat } from './repeat.js';
 import { startServices } from './services.js';
 import { startSites } from './sites.js';
+import { startStreams } from './streams.js';
 import { startWorkers } from './workers.js';
 
 const SAMPLES = 120;
 const CONNECTIONS_AT_ONCE = 30;
 const VISIT_EVERY_MS = 100;
-/** What the last quarter may have over the second. The first is left to caches, which fill. */
-const ALLOWANCE = { 'memory, MiB': { share: 0.1, fixed: 2 }, descriptors: { share: 0, fixed: 8 } };
-/** So that purging is part of the steady state. */
-const RETENTION = { 'record.retention': '2m', 'federation.retention': '2m' };
+/** Retention is this share of the soak, so that purging is part of the steady state. */
+const RETAINED = 0.1;
 const QUERIES = [{}, { tag: 'tenant:acme' }, { train: TRAIN, snapshot: true }, { after: 'now' }, { run: 'south:1' }];
 
 /**
@@ -43,13 +46,49 @@ function startVisitors(owner, stations, random) {
   return { served: () => served, stop: () => stop().then(() => present.forEach((visitor) => visitor.close())) };
 }
 
+/** @type {(a: number, b: number) => number} */
+const add = (a, b) => a + b;
+/** @param {number} bytes */
+const inMiB = (bytes) => Math.round(bytes / 2 ** 20);
+
 /**
- * @param {number[]} series
- * @returns {number[]} the median of each quarter
+ * @param {string} path a file, or a folder with all that is in it
+ * @returns {number}
  */
-function quarters(series) {
-  const size = series.length / 4;
-  return [0, 1, 2, 3].map((index) => series.slice(index * size, (index + 1) * size).sort((a, b) => a - b)[size >> 1]);
+function bytesOn(path) {
+  try {
+    const entry = statSync(path);
+    return entry.isFile()
+      ? entry.size
+      : readdirSync(path)
+          .map((name) => bytesOn(join(path, name)))
+          .reduce(add, 0);
+  } catch (error) {
+    if (/** @type {NodeJS.ErrnoException} */ (error).code === 'ENOENT') return 0;
+    throw error;
+  }
+}
+
+/**
+ * @param {Array<{ name: string, child: import('../support/child.js').Child }>} processes
+ * @param {import('./sites.js').Station[]} stations
+ * @param {import('./database.js').Database} database
+ * @returns {Array<{ name: string, unit: import('./level.js').Unit, read: () => number | Promise<number> }>}
+ */
+function measures(processes, [north, , south], database) {
+  const databaseBytes = async () => Number(await database.primary().sql("SELECT pg_database_size('postgres')"));
+  return [
+    ...processes.flatMap(
+      ({ name, child }) =>
+        /** @type {const} */ ([
+          { name, unit: 'memory, MiB', read: () => inMiB(child.residentBytes()) },
+          { name, unit: 'descriptors', read: () => readdirSync(`/proc/${child.process.pid}/fd`).length },
+        ]),
+    ),
+    { name: "the north's database", unit: 'disk, MiB', read: async () => inMiB(await databaseBytes()) },
+    { name: "the north's files", unit: 'disk, MiB', read: () => inMiB(bytesOn(north.hub.dataDir)) },
+    { name: "the south's record and files", unit: 'disk, MiB', read: () => inMiB(bytesOn(south.hub.dataDir)) },
+  ];
 }
 
 /**
@@ -60,39 +99,47 @@ function quarters(series) {
 async function soak(owner, minutes, rate) {
   const [history, random] = [emptyHistory(), seededRandom(1, 'soak')];
   const services = await startServices(owner);
-  const sites = await startSites(owner, services, history.crashes, RETENTION);
+  const retention = `${Math.ceil(minutes * 60 * RETAINED)}s`;
+  const sites = await startSites(owner, services, history, {
+    'record.retention': retention,
+    'federation.retention': retention,
+  });
   const { stations } = sites;
   const { workers } = await startWorkers(owner, services, stations, history);
   await federate(sites);
-  const load = startLoad(owner, { workers, stations, random, rate, acknowledged: history.acknowledged });
+  const load = startLoad(owner, { workers, stations, random, rate, history });
+  startStreams(owner, stations, history.streams);
+  await startTroubles(owner, stations, history.troubles);
   startFileChanges(owner, stations, random);
   const visitors = startVisitors(owner, stations, random);
 
-  const watched = [
+  const processes = [
     ...stations.map(({ name, hub }) => ({ name, child: hub.child })),
-    ...workers.map(({ role, current }) => ({ name: role.name, child: current.child })),
-  ].flatMap(({ name, child }) => [
-    { name, unit: /** @type {const} */ ('memory, MiB'), read: () => Math.round(child.residentBytes() / 2 ** 20) },
-    {
-      name,
-      unit: /** @type {const} */ ('descriptors'),
-      read: () => readdirSync(`/proc/${child.process.pid}/fd`).length,
-    },
-  ]);
+    ...workers.map(({ role, child }) => ({ name: role.name, child })),
+  ];
+  const watched = measures(processes, stations, services.database);
   /** @type {number[][]} */
   const samples = [];
   while (samples.length < SAMPLES) {
     await pause((minutes * 60_000) / SAMPLES);
-    samples.push(watched.map(({ read }) => read()));
+    samples.push(await Promise.all(watched.map(({ read }) => read())));
   }
   await visitors.stop();
+  for (const { name, hub } of stations) {
+    assert.equal(
+      (await hub.get(`/v1/runs/${name}:0`)).status,
+      404,
+      `Retention has not removed the first run of ${name}.`,
+    );
+  }
+  const { streams, deliveries } = history;
   console.log(
-    `${load.runs()} runs and ${visitors.served()} subscriptions in ${minutes} minutes. Medians of each quarter:`,
+    `In ${minutes} minutes, with a retention of ${retention}: ${load.runs()} runs, ${visitors.served()} subscriptions,`,
+    `${streams.length} streams and ${deliveries.length} requests to webhooks. Medians of each quarter:`,
   );
   return watched.map(({ name, unit }, index) => {
-    const medians = quarters(samples.map((sample) => sample[index]));
-    const { share, fixed } = ALLOWANCE[unit];
-    return { name, unit, medians: medians.join(' '), isLevel: medians[3] <= medians[1] * (1 + share) + fixed };
+    const series = samples.map((sample) => sample[index]);
+    return { name, unit, ...judgeLevel(unit, series) };
   });
 }
 

@@ -6,6 +6,7 @@ mod client;
 mod embedding;
 mod handles;
 mod hooks;
+mod layers;
 mod logs;
 mod outcomes;
 mod output_rules;

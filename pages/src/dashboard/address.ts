@@ -7,7 +7,7 @@ export interface Address {
   params: URLSearchParams;
 }
 
-/** Alerts link to `#/runs/ID` and `#/trains/NAME`. */
+/** `#/runs/ID` and `#/trains/NAME` are easy to write by hand. */
 const SHORT_FORMS = new Map([
   ['runs', ['run', 'id']],
   ['trains', ['train', 'name']],

@@ -77,8 +77,8 @@ impl Destination {
         let work = |reader, saved: String| async move {
             let history = serde_json::from_str(&saved).unwrap_or_default();
             let retries = Retries::default();
-            let courier = Courier { destination, reader, history, retries, has_news: false };
-            let Err(why) = courier.run().await;
+            let deliverer = Deliverer { destination, reader, history, retries, has_news: false };
+            let Err(why) = deliverer.run().await;
             why
         };
         Reader::keep(log, self.reader_name(), work).await;
@@ -105,7 +105,7 @@ impl Destination {
     }
 }
 
-struct Courier<'a> {
+struct Deliverer<'a> {
     destination: &'a Destination,
     reader: Reader,
     history: History,
@@ -114,7 +114,7 @@ struct Courier<'a> {
     has_news: bool,
 }
 
-impl Courier<'_> {
+impl Deliverer<'_> {
     async fn run(mut self) -> Result<Infallible, Interruption> {
         loop {
             if let Some(page) = self.reader.next(self.reader.time_to_save(self.has_news)).await? {

@@ -1,6 +1,6 @@
 //! All that is watched of one train.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,7 @@ const EARLY_MS: i64 = 500;
 const MOST_SKEW_MS: i64 = 15 * 60_000;
 /// In one look. The rest of a long outage is not counted.
 const MOST_COUNTED_TIMES: usize = 1000;
+const MOST_PRESUMED: usize = 20;
 
 /// What must outlast the hub that watches. Stored as JSON.
 #[derive(Default, Serialize, Deserialize)]
@@ -65,6 +66,8 @@ pub(super) struct Train {
     /// Those of them that are not overdue yet.
     in_time: BTreeMap<(i64, Text), Option<Tags>>,
     overdue: BTreeMap<(i64, Text), Option<Tags>>,
+    /// The latest attempts whose failure is only presumed.
+    presumed: VecDeque<(Text, u32)>,
 }
 
 fn millis(seconds: f64) -> i64 {
@@ -84,6 +87,7 @@ impl Train {
             running: HashMap::default(),
             in_time: BTreeMap::new(),
             overdue: BTreeMap::new(),
+            presumed: VecDeque::new(),
         }
     }
 
@@ -142,6 +146,9 @@ impl Train {
             _ => self.remove_running(&event.run, event.attempt()),
         }
         let had_outcomes = !self.memory.outcomes.is_empty();
+        if event.kind.is_outcome() {
+            self.replace_presumed(event);
+        }
         match (event.kind, event.state) {
             (EventType::Started, _) if self.schedule.is_some() => {
                 let ahead = (event.timestamp.millis() - now).clamp(0, MOST_SKEW_MS);
@@ -156,9 +163,29 @@ impl Train {
             (EventType::Resumed, TrainState::InProgress | TrainState::Pending) => {
                 self.memory.outcomes.withdraw(&event.run)
             }
+            (EventType::Cancelled, _) => {}
             _ => return false,
         }
         had_outcomes || !self.memory.outcomes.is_empty()
+    }
+
+    /// An attempt's true outcome takes the place of a presumed one, so that it counts once.
+    fn replace_presumed(&mut self, outcome: &Event) {
+        let attempt = (outcome.run.clone(), outcome.attempt());
+        if let Some(at) = self.presumed.iter().position(|it| *it == attempt) {
+            self.presumed.remove(at);
+            self.memory.outcomes.withdraw(&outcome.run);
+            if let Some(evidence) = self.memory.failing.evidence()
+                && evidence.runs.contains(&outcome.run)
+                && outcome.kind == EventType::Failed
+            {
+                evidence.count = evidence.count.saturating_sub(1);
+            }
+        }
+        if outcome.presumed {
+            self.presumed.push_back(attempt);
+            self.presumed.drain(..self.presumed.len().saturating_sub(MOST_PRESUMED));
+        }
     }
 
     /// Raises and resolves. Returns also whether the memory may have changed.

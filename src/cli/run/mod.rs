@@ -2,8 +2,8 @@
 
 mod attachment;
 mod expectations;
-mod logbook;
 mod output;
+mod output_log;
 mod process;
 mod report;
 mod screen;
@@ -18,7 +18,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 
 use self::attachment::{Attachment, attach};
-use self::logbook::Logbook;
+use self::output_log::OutputLog;
 use super::flags::{ClientFlags, tag};
 use super::terminal::remark;
 use crate::setting::parse_duration;
@@ -99,7 +99,7 @@ pub(super) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     planned = parent.into_iter().fold(planned, |planned, id| planned.parent(id));
     let run =
         tags.iter().fold(planned, |planned, (key, value)| planned.tag(key, value)).start().await?;
-    let logbook = Logbook::new(worker.clone(), Run::clone(&run));
+    let output_log = OutputLog::new(worker.clone(), Run::clone(&run));
     let watcher = tokio::spawn(warn_when_cut_off(worker.clone()));
 
     let mut report = report::Report::create();
@@ -109,14 +109,14 @@ pub(super) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         report: report.path(),
         kill_after: flags.kill_after,
         tags: serde_json::to_string(&tags)?,
-        logbook: &logbook,
+        output_log: &output_log,
     };
     let execute = async {
         let (status, result) = tokio::select! {
             ending = command.execute(&run) => ending,
-            never = logbook.keep_sending() => match never {},
+            never = output_log.keep_sending() => match never {},
         };
-        let left_out = logbook.close().await;
+        let left_out = output_log.close().await;
         let _ = ended.send(result);
         (status, left_out)
     };

@@ -10,7 +10,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::logbook::Logbook;
+use super::output_log::OutputLog;
 use super::screen::Screen;
 use crate::LogLevel;
 
@@ -31,7 +31,7 @@ pub(super) fn go_to_one_file() -> bool {
 pub(super) async fn relay(
     from: Option<impl AsyncRead + AsFd + Unpin>,
     mut to: impl AsyncWrite + AsFd + Unpin,
-    logbook: &Logbook,
+    output_log: &OutputLog,
     level: LogLevel,
     exited: &CancellationToken,
 ) {
@@ -65,9 +65,9 @@ pub(super) async fn relay(
             // A slow reader must not use up the time that a `tee` has to finish.
             *deadline += began.elapsed();
         }
-        logbook.write(screen.write(&buffer[..count]), level, may_be_errors);
+        output_log.write(screen.write(&buffer[..count]), level, may_be_errors);
     }
-    logbook.write(screen.unfinished_line().into_iter().collect(), level, may_be_errors);
+    output_log.write(screen.unfinished_line().into_iter().collect(), level, may_be_errors);
     if !is_over && let Err(error) = leave_a_reader(from.as_fd(), to.as_fd()) {
         crate::cli::terminal::remark(format_args!(
             "what the command left running cannot write: {error}"

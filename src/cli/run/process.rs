@@ -13,8 +13,8 @@ use rustix::process::{Pid, Signal};
 use tokio::process::ChildStdout;
 use tokio_util::sync::CancellationToken;
 
-use super::logbook::Logbook;
 use super::output::{go_to_one_file, relay};
+use super::output_log::OutputLog;
 use super::signals::{self, FORWARDED, Target, is_in_foreground};
 use crate::{Failure, LogLevel, Run};
 
@@ -24,7 +24,7 @@ pub(super) struct Command<'a> {
     pub(super) kill_after: Duration,
     /// The run's, as JSON.
     pub(super) tags: String,
-    pub(super) logbook: &'a Logbook,
+    pub(super) output_log: &'a OutputLog,
 }
 
 impl Command<'_> {
@@ -39,7 +39,7 @@ impl Command<'_> {
                         "ExitStatus",
                         format!(
                             "The command exited with status {code}.{}",
-                            self.logbook.last_errors()
+                            self.output_log.last_errors()
                         ),
                     )),
                 ),
@@ -49,7 +49,7 @@ impl Command<'_> {
                         "Signal",
                         format!(
                             "The command was ended by signal {signal}.{}",
-                            self.logbook.last_errors()
+                            self.output_log.last_errors()
                         ),
                     )),
                 ),
@@ -90,9 +90,14 @@ impl Command<'_> {
             child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(ErrorKind::Other)?;
         let (target, exited) = (Target { process, has_own_group }, CancellationToken::new());
 
-        let stdout = relay(output, tokio::io::stdout(), self.logbook, LogLevel::Info, &exited);
-        let stderr =
-            relay(child.stderr.take(), tokio::io::stderr(), self.logbook, LogLevel::Warn, &exited);
+        let stdout = relay(output, tokio::io::stdout(), self.output_log, LogLevel::Info, &exited);
+        let stderr = relay(
+            child.stderr.take(),
+            tokio::io::stderr(),
+            self.output_log,
+            LogLevel::Warn,
+            &exited,
+        );
         let exit = async {
             loop {
                 tokio::select! {

@@ -1,5 +1,7 @@
 //! A body or file of events: one object, an array, or JSON Lines.
 
+use serde::Deserializer;
+use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::{ReadError, ReadLimits, Source, read_text, slips, stable_hash, text};
@@ -37,8 +39,8 @@ pub(crate) fn read_batch<'a>(
     for value in serde_json::Deserializer::from_str(body).into_iter::<&RawValue>() {
         let value = value.map_err(not_json)?;
         if value.get().starts_with('[') {
-            let items: Vec<&RawValue> = serde_json::from_str(value.get()).map_err(not_json)?;
-            items.into_iter().try_for_each(&mut read)?;
+            let mut array = serde_json::Deserializer::from_str(value.get());
+            array.deserialize_seq(EachItem(&mut read)).map_err(not_json)??;
         } else {
             read(value)?;
         }
@@ -47,12 +49,31 @@ pub(crate) fn read_batch<'a>(
     Ok(messages)
 }
 
+/// Takes an array's items one at a time, since a list of tiny ones would be many times their size.
+struct EachItem<F>(F);
+
+impl<'a, F: FnMut(&'a RawValue) -> Result<(), ReadError>> Visitor<'a> for EachItem<F> {
+    type Value = Result<(), ReadError>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(mut self, mut items: A) -> Result<Self::Value, A::Error> {
+        let mut result = Ok(());
+        while let Some(item) = items.next_element()? {
+            result = result.and_then(|()| self.0(item));
+        }
+        Ok(result)
+    }
+}
+
 /// How many messages a body holds, at a small part of the cost of reading them.
 pub(crate) fn count_messages(bytes: &[u8]) -> usize {
     let values = serde_json::Deserializer::from_str(text(bytes).unwrap_or_default())
         .into_iter::<&RawValue>();
     let count = |value: &RawValue| {
-        serde_json::from_str::<Vec<serde::de::IgnoredAny>>(value.get()).map_or(1, |all| all.len())
+        serde_json::from_str::<Vec<IgnoredAny>>(value.get()).map_or(1, |all| all.len())
     };
     values.map_while(Result::ok).map(count).sum()
 }

@@ -33,7 +33,7 @@ pub(super) struct Unconfirmed {
     pub(super) key: u64,
     pub(super) since: Instant,
     /// What the live feed made of it, if that was news.
-    pub(super) told: Option<Standing>,
+    pub(super) sent: Option<Standing>,
 }
 
 pub(super) struct Held {
@@ -89,15 +89,15 @@ impl Memory {
         let course = self.course.get_or_insert_default();
         let mut event = Event { input: None, ..Arc::unwrap_or_clone(event) };
         let is_news = course.place(&mut event, now.millis).is_news();
-        let told = is_news.then(|| Standing::after(&event));
-        if event.kind.changes_state() || is_news && told != self.shown {
+        let sent = is_news.then(|| Standing::after(&event));
+        if event.kind.changes_state() || is_news && sent != self.shown {
             if self.unconfirmed.len() == MOST_UNCONFIRMED {
                 self.is_doubted |= self.unconfirmed.pop_front().is_some();
             }
-            self.unconfirmed.push_back(Unconfirmed { key, since: now.instant, told });
+            self.unconfirmed.push_back(Unconfirmed { key, since: now.instant, sent });
         }
         if is_news {
-            self.shown = told;
+            self.shown = sent;
             out.push(Outgoing::News(Arc::new(event)));
         }
         is_news

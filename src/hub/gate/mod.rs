@@ -240,8 +240,8 @@ impl Gate {
         let held = memory.held.iter().position(|it| it.key == key);
         if let Some(own) = unconfirmed.and_then(|index| memory.unconfirmed.remove(index)) {
             let standing = recorded.is_news.then(|| Standing::after(event));
-            memory.is_doubted |= own.told != standing;
-            if own.told.is_none() && standing.is_some() {
+            memory.is_doubted |= own.sent != standing;
+            if own.sent.is_none() && standing.is_some() {
                 memory.course = None;
                 self.show_recorded(&mut memory, recorded, now);
             }
@@ -274,7 +274,7 @@ impl Gate {
             let due = memory.awaited.iter().take_while(is_due).count();
             self.repair(memory, due, now);
             while let Some(lost) = memory.unconfirmed.pop_front_if(|it| it.since < settled) {
-                memory.is_doubted |= lost.told.is_some();
+                memory.is_doubted |= lost.sent.is_some();
             }
             // The record has had these before, or it would have shown them.
             memory.held.retain(|it| it.since >= settled || !it.event.kind.changes_state());

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Shelf;
+use super::ItemBatch;
 use crate::event::{ATTACHED_TO, Properties, Text};
 use crate::record::sql::{Param, Row, Sql, sql};
 use crate::record::{Store, StoreError, Transaction};
@@ -94,31 +94,45 @@ impl Store {
 
 impl Transaction {
     /// Deletes the files that are still as one of these runs attached them, in that span of time.
-    /// Returns how many there were.
+    /// One that another run has attached too is spared. Returns how many there were.
     pub(in crate::record) async fn delete_attached(
         &mut self,
         runs: Vec<Param>,
         times: std::ops::Range<i64>,
     ) -> Result<usize, StoreError> {
-        let select = sql!(SELECT).with(
-            "a.attached_at >= ? AND a.attached_at < ? AND a.run",
-            [times.start.into(), times.end.into()],
-        );
+        let span = [times.start.into(), times.end.into()];
+        let select =
+            sql!(SELECT).with("a.attached_at >= ? AND a.attached_at < ? AND a.run", span.clone());
         let mut found = BTreeMap::<_, BTreeSet<_>>::new();
-        for attached in self.connection.all_among(select, runs, sql!(""), read).await? {
+        for attached in self.connection.all_among(select, runs.clone(), sql!(""), read).await? {
             if !attached.is_replaced {
                 found.entry(attached.repo).or_default().insert(attached.path);
             }
         }
-        let count = found.values().map(BTreeSet::len).sum();
-        for (key, paths) in found {
+        let detach = sql!("DELETE FROM attachments")
+            .with("WHERE attached_at >= ? AND attached_at < ? AND run", span);
+        self.connection.all_among(detach, runs, sql!(""), |_| Ok(())).await?;
+        let mut count = 0;
+        for (key, mut paths) in found {
             let Some(repository) = self.repository(&key).await? else { continue };
-            let author = repository.author(self.now, None);
-            let mut shelf = Shelf::load(self, repository, paths.iter().cloned().collect()).await?;
-            for path in &paths {
-                shelf.replica.write(path, Content::Deleted, Properties::new(), &author);
+            let select = sql!(SELECT).with("a.repo = ? AND a.path", [repository.id.into()]);
+            let others = self.connection.all_among(
+                select,
+                paths.iter().map(Into::into).collect(),
+                sql!(""),
+                read,
+            );
+            for other in others.await?.into_iter().filter(|it| !it.is_replaced) {
+                paths.remove(&other.path);
             }
-            shelf.save(self, false).await?;
+            count += paths.len();
+            let author = repository.author(self.now, None);
+            let mut item_batch =
+                ItemBatch::load(self, repository, paths.iter().cloned().collect()).await?;
+            for path in &paths {
+                item_batch.replica.write(path, Content::Deleted, Properties::new(), &author);
+            }
+            item_batch.save(self, false).await?;
         }
         Ok(count)
     }

@@ -5,10 +5,10 @@ pub(crate) mod binaries;
 pub(crate) mod browse;
 mod collection;
 mod conflicts;
+mod item_batch;
 pub(crate) mod queue;
-mod shelf;
 
-pub(crate) use shelf::Shelf;
+pub(crate) use item_batch::ItemBatch;
 
 use super::sql::{Row, Sql, sql};
 use super::{Store, StoreError, Transaction};

@@ -12,7 +12,7 @@ use crate::event::stream::{
     Append, Appended, Conflict, Expiry, Head, Opening, Piece, Stream, StreamId,
 };
 use crate::event::{Attempt, Phase, Text};
-use crate::record::ledger::Ledger;
+use crate::record::run_batch::RunBatch;
 use crate::record::sql::{Param, Row, sql};
 use crate::record::transaction::{ROW_BYTES, random_stamp};
 use crate::record::{Store, StoreError};
@@ -85,7 +85,7 @@ pub(crate) struct StreamWriter {
 }
 
 struct Batch {
-    ledger: Ledger,
+    run_batch: RunBatch,
     limits: Limits,
     streams: HashMap<Key, Stream>,
     /// How many streams each run has that is given another.
@@ -111,16 +111,16 @@ impl StreamWriter {
         }
         // Taken out, so that a failure leaves nothing in the cache that is not in the record.
         let mut streams = std::mem::take(&mut self.cache);
-        let mut ledger = Ledger::new(self.store.begin().await?);
+        let mut run_batch = RunBatch::new(self.store.begin().await?);
         let (changed, revision) =
-            ledger.tx.connection.stream_changes(self.revision, self.stamp).await?;
+            run_batch.tx.connection.stream_changes(self.revision, self.stamp).await?;
         match changed.map(HashSet::from_iter).filter(|_| streams.len() < MOST_CACHED) {
             Some(changed) if changed.is_empty() => {}
             Some(changed) => streams.retain(|_, stream| !changed.contains(&stream.head.id)),
             None => streams.clear(),
         }
         let mut batch = Batch {
-            ledger,
+            run_batch,
             limits: self.limits,
             streams,
             counts: HashMap::default(),
@@ -137,9 +137,14 @@ impl StreamWriter {
         let ids = batch.save().await?;
         self.revision = revision + i64::from(!ids.is_empty());
         if !ids.is_empty() {
-            batch.ledger.tx.connection.list_stream_changes(self.revision, self.stamp, &ids).await?;
+            batch
+                .run_batch
+                .tx
+                .connection
+                .list_stream_changes(self.revision, self.stamp, &ids)
+                .await?;
         }
-        batch.ledger.commit().await?;
+        batch.run_batch.commit().await?;
         self.cache = batch.streams;
         Ok(batch.committed)
     }
@@ -147,16 +152,16 @@ impl StreamWriter {
 
 impl Batch {
     async fn load(&mut self, orders: &[Order]) -> Result<(), StoreError> {
-        self.ledger.load(orders.iter().map(|order| &order.run)).await?;
+        self.run_batch.load(orders.iter().map(|order| &order.run)).await?;
         let (mut missing, mut growing) = (HashSet::default(), HashSet::default());
         for order in orders {
-            let Some(run) = self.ledger.run(&order.run) else { continue };
+            let Some(run) = self.run_batch.run(&order.run) else { continue };
             let key = (run.id, order.name.clone());
             growing.extend(matches!(order.change, Change::Open(_)).then_some(run.id));
             missing
                 .extend((run.body.has_streams && !self.streams.contains_key(&key)).then_some(key));
         }
-        let connection = &mut self.ledger.tx.connection;
+        let connection = &mut self.run_batch.tx.connection;
         let keys = missing.iter().map(|(run, name)| [Param::from(*run), name.into()]).collect();
         let select = ") SELECT s.run_id, s.name, s.body FROM w
             CROSS JOIN streams s WHERE s.run_id = w.run_id AND s.name = w.name";
@@ -179,7 +184,7 @@ impl Batch {
 
     fn apply(&mut self, order: &Order) -> Result<Done, Refusal> {
         let (run, now) =
-            (self.ledger.run(&order.run).ok_or(Refusal::NoSuchRun)?, self.ledger.tx.now);
+            (self.run_batch.run(&order.run).ok_or(Refusal::NoSuchRun)?, self.run_batch.tx.now);
         let first = run.streams_from(&order.grant).ok_or(Refusal::NoSuchRun)?;
         let (key, standing) = ((run.id, order.name.clone()), run.course().standing());
         let stream =
@@ -219,7 +224,7 @@ impl Batch {
         };
         stream.used_at = now;
         let (head, is_new, bytes) = (stream.head, bytes.is_some(), bytes.unwrap_or_default());
-        self.ledger.tx.count_bytes(bytes.len() + pieces.len() * ROW_BYTES);
+        self.run_batch.tx.count_bytes(bytes.len() + pieces.len() * ROW_BYTES);
         self.pieces.extend(pieces.into_iter().map(|piece| (head.id, piece)));
         self.committed.pages.push(Page { head, from: head.tail - bytes.len() as u64, bytes });
         self.changed.insert(key);
@@ -243,11 +248,11 @@ impl Batch {
         }
         *count += 1;
         let (stream, pieces) =
-            Stream::create(StreamId(self.next_id), opening, attempt, self.ledger.tx.now);
+            Stream::create(StreamId(self.next_id), opening, attempt, self.run_batch.tx.now);
         self.next_id += 1;
         let head = stream.head;
-        self.ledger.tx.count_bytes(opening.bytes.len() + 2 * (order.name.len() + ROW_BYTES));
-        self.ledger.change(&order.run).into_iter().for_each(|run| run.body.has_streams = true);
+        self.run_batch.tx.count_bytes(opening.bytes.len() + 2 * (order.name.len() + ROW_BYTES));
+        self.run_batch.change(&order.run).into_iter().for_each(|run| run.body.has_streams = true);
         self.pieces.extend(pieces.into_iter().map(|piece| (head.id, piece)));
         self.changed.insert(key.clone());
         self.streams.insert(key, stream);
@@ -264,7 +269,7 @@ impl Batch {
 
     /// Returns the streams that have changed.
     async fn save(&mut self) -> Result<Vec<StreamId>, StoreError> {
-        let connection = &mut self.ledger.tx.connection;
+        let connection = &mut self.run_batch.tx.connection;
         connection.delete_streams(&self.committed.deleted).await?;
         let mut changed: Vec<_> =
             self.changed.iter().filter_map(|key| self.streams.get_key_value(key)).collect();

@@ -3,11 +3,11 @@
 //! - What runs and the bus bring waits in a shedding [`backlog`], and is tried until it is written.
 //! - Of the hubs that hear one bus, one writes. The others keep what they hear on [`standby`].
 //! - What comes over HTTP is tried once, and its publisher is told the truth.
-//! - Heartbeats have a [`pulse`] of their own, and wait behind nothing.
+//! - Heartbeats have a [`heartbeat_queue`] of their own, and wait behind nothing.
 
 mod backlog;
 mod commit;
-mod pulse;
+mod heartbeat_queue;
 mod requests;
 mod standby;
 
@@ -22,7 +22,7 @@ use tokio::sync::{Notify, broadcast, oneshot};
 pub(crate) use self::requests::Ticket;
 
 use self::backlog::{Backlog, Queued};
-use self::pulse::Pulse;
+use self::heartbeat_queue::HeartbeatQueue;
 use self::requests::Requests;
 use self::standby::{Confirmations, Standby};
 use super::Store;
@@ -57,7 +57,7 @@ pub(crate) struct Writer {
     taken: Mutex<Taken>,
     backlog: Backlog,
     requests: Requests,
-    pulse: Pulse,
+    heartbeat_queue: HeartbeatQueue,
     confirmations: Mutex<Confirmations>,
     /// Whether another hub has ever been seen to write what this one hears.
     has_company: AtomicBool,
@@ -99,7 +99,7 @@ impl Writer {
             }),
             backlog: Backlog::new(capacity),
             requests: Requests::new(capacity),
-            pulse: Pulse::default(),
+            heartbeat_queue: HeartbeatQueue::default(),
             confirmations: Mutex::new(Confirmations::new()),
             has_company: AtomicBool::new(false),
             is_awaited: Notify::new(),
@@ -113,9 +113,9 @@ impl Writer {
             self.has_company.store(true, Relaxed);
         }
         match message {
-            Message::Heartbeat { .. } => {
-                Heartbeat::of(&message).into_iter().for_each(|it| self.pulse.push(it, route))
-            }
+            Message::Heartbeat { .. } => Heartbeat::of(&message)
+                .into_iter()
+                .for_each(|it| self.heartbeat_queue.push(it, route)),
             Message::CancelRequested(_) | Message::OutcomesRequested => {}
             message => self.backlog.push(Queued::new(message, route, None)),
         }
@@ -199,7 +199,7 @@ impl Writer {
             [taken.batch.since, taken.heard.since(), taken.relayed.since(), self.backlog.since()];
         waiting
             .into_iter()
-            .chain([self.requests.since(), self.pulse.since()])
+            .chain([self.requests.since(), self.heartbeat_queue.since()])
             .flatten()
             .fold(now, Instant::min)
     }

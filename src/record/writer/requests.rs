@@ -105,7 +105,7 @@ impl super::Writer {
             || admitted.since.len() >= BATCH.items
         {
             drop(admitted);
-            self.pulse.note_refusal();
+            self.heartbeat_queue.note_refusal();
             return None;
         }
         admitted.events += size.items;
@@ -139,12 +139,13 @@ impl super::Writer {
                     refusal,
                     Refusal::Store(StoreError::Unavailable(_) | StoreError::Full(_))
                 ) {
-                    self.pulse.note_refusal();
+                    self.heartbeat_queue.note_refusal();
                 }
             })?;
         }
         if !heartbeats.is_empty() {
-            let beat = self.pulse.request(heartbeats, grant)?.await.map_err(stopping)??;
+            let beat =
+                self.heartbeat_queue.request(heartbeats, grant)?.await.map_err(stopping)??;
             accepted.cancel.extend(beat.cancel);
             accepted.heartbeats = beat.heartbeats;
         }

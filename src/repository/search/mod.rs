@@ -2,6 +2,8 @@
 
 pub(crate) mod aql;
 mod criteria;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};

@@ -35,7 +35,7 @@ use super::query::Query;
 use super::{App, Problem};
 use crate::SetupError;
 use crate::event::grant::{Grant, Scope};
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 use crate::fanout::{CloseReason, Link};
 use crate::record::revocations::Revocations;
 use crate::setting::{self, Secret};
@@ -98,8 +98,8 @@ pub(crate) struct Access {
     /// `None` without `auth` settings.
     verifier: Option<Verifier>,
     sign_in: Option<SignIn>,
-    api_keys: HashMap<[u8; 32], Arc<Pass>>,
-    anyone: Arc<Pass>,
+    api_keys: HashMap<[u8; 32], Arc<Principal>>,
+    anyone: Arc<Principal>,
     site: Site,
     quotas: Quotas,
     revoked: RwLock<Arc<Revocations>>,
@@ -159,7 +159,7 @@ impl Access {
             let claims =
                 Claims { scope, sub: Some(name), runs, trains, repos, tags, ..Claims::default() };
             if api_keys
-                .insert(key_digest(&key.0), Arc::new(claims.into_pass(digest(&key.0), "")))
+                .insert(key_digest(&key.0), Arc::new(claims.into_principal(digest(&key.0), "")))
                 .is_some()
             {
                 return Err(SetupError::setting("auth.api_keys.key", "two keys are the same"));
@@ -170,7 +170,10 @@ impl Access {
             sign_in: provider.map(|provider| SignIn { provider, key: Default::default() }),
             verifier: options.is_on().then(|| Verifier::new(options)).transpose()?,
             api_keys,
-            anyone: Arc::new(Pass { grant: Arc::new(Grant::everything()), ..Pass::default() }),
+            anyone: Arc::new(Principal {
+                grant: Arc::new(Grant::everything()),
+                ..Principal::default()
+            }),
             site: Site::new(options, own_urls)?,
             quotas,
             revoked: RwLock::default(),
@@ -180,8 +183,9 @@ impl Access {
     }
 
     /// For what a socket asks, which passes no guard.
-    pub(super) fn count_request(&self, pass: &Pass) -> Result<(), Problem> {
-        pass.subject
+    pub(super) fn count_request(&self, principal: &Principal) -> Result<(), Problem> {
+        principal
+            .subject
             .as_ref()
             .map_or(Ok(()), |subject| self.quotas.count_request(Some(subject), None))
     }
@@ -209,23 +213,23 @@ impl Access {
     pub(super) async fn identify(
         &self,
         credential: Option<&str>,
-    ) -> Result<Option<Arc<Pass>>, Problem> {
+    ) -> Result<Option<Arc<Principal>>, Problem> {
         let Some(verifier) = &self.verifier else { return Ok(Some(self.anyone.clone())) };
         let Some(credential) = credential.map(without_scheme).filter(|text| !text.is_empty())
         else {
             return Ok(None);
         };
-        let pass = match self.api_keys.get(&key_digest(credential)) {
-            Some(pass) => pass.clone(),
+        let principal = match self.api_keys.get(&key_digest(credential)) {
+            Some(principal) => principal.clone(),
             None => Arc::new(verifier.verify(credential).await?),
         };
-        self.unless_revoked(pass)
+        self.unless_revoked(principal)
     }
 
-    fn unless_revoked(&self, pass: Arc<Pass>) -> Result<Option<Arc<Pass>>, Problem> {
-        match revocation::covers(&self.revoked.read(), &pass) {
+    fn unless_revoked(&self, principal: Arc<Principal>) -> Result<Option<Arc<Principal>>, Problem> {
+        match revocation::covers(&self.revoked.read(), &principal) {
             true => Err(unauthorized("the token has been revoked")),
-            false => Ok(Some(pass)),
+            false => Ok(Some(principal)),
         }
     }
 }
@@ -253,7 +257,7 @@ fn credential(request: &Request) -> Option<String> {
     authorization.or_else(|| header("x-jfrog-art-api")).or_else(in_query)
 }
 
-/// Stands before every route, and gives its handler the caller's `Arc<Pass>`.
+/// Stands before every route, and gives its handler the caller's `Arc<Principal>`.
 pub(super) async fn guard(
     State((app, need)): State<(Arc<App>, Need)>,
     mut request: Request,
@@ -271,30 +275,33 @@ pub(super) async fn guard(
             return Err(unauthorized("the caller does not have this hub's federation.secret"));
         }
     } else if need != Need::Nothing {
-        let pass = match app.access.identify(credential(&request).as_deref()).await {
+        let principal = match app.access.identify(credential(&request).as_deref()).await {
             Ok(None) => app
                 .cookie_session(request.headers())
                 .map_or(Ok(None), |it| app.access.unless_revoked(it.into())),
             identified => identified,
         };
-        let subject = pass.as_ref().ok().and_then(|pass| pass.as_ref()?.subject.as_ref());
+        let subject =
+            principal.as_ref().ok().and_then(|principal| principal.as_ref()?.subject.as_ref());
         let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
         app.access.quotas.count_request(subject, peer)?;
-        match (pass?, need) {
+        match (principal?, need) {
             (None, Need::SubscribeSoon) => {}
             (None, _) => return Err(no_token()),
-            (Some(pass), Need::Unnarrowed(_)) if pass.grant.is_narrowed() => {
+            (Some(principal), Need::Unnarrowed(_)) if principal.grant.is_narrowed() => {
                 return Err(Problem::forbidden(
                     "this is about the whole hub, and the token is narrowed",
                 ));
             }
-            (Some(pass), _) => {
+            (Some(principal), _) => {
                 match need {
-                    Need::Scope(scope) | Need::Unnarrowed(scope) => require(&pass.grant, scope)?,
-                    Need::SubscribeSoon => require(&pass.grant, Scope::Subscribe)?,
+                    Need::Scope(scope) | Need::Unnarrowed(scope) => {
+                        require(&principal.grant, scope)?
+                    }
+                    Need::SubscribeSoon => require(&principal.grant, Scope::Subscribe)?,
                     Need::Nothing | Need::Identity | Need::Membership => {}
                 }
-                request.extensions_mut().insert(pass);
+                request.extensions_mut().insert(principal);
             }
         }
     }
@@ -309,23 +316,27 @@ impl App {
         token: String,
         then: impl FnOnce(&mut Link) + Send + 'static,
     ) {
-        let subject = link.pass().and_then(|pass| pass.subject.clone());
+        let subject = link.principal().and_then(|principal| principal.subject.clone());
         let check = async move {
-            let pass = self.access.identify(Some(&token)).await.and_then(|pass| {
-                let pass = pass.ok_or_else(no_token)?;
-                require(&pass.grant, Scope::Subscribe).map(|()| pass)
+            let principal = self.access.identify(Some(&token)).await.and_then(|principal| {
+                let principal = principal.ok_or_else(no_token)?;
+                require(&principal.grant, Scope::Subscribe).map(|()| principal)
             });
-            let pass = pass.map_err(|problem| match &*problem.detail {
+            let principal = principal.map_err(|problem| match &*problem.detail {
                 token::EXPIRED => CloseReason::TokenExpired,
                 _ if problem.status == StatusCode::SERVICE_UNAVAILABLE => CloseReason::Restarting,
                 _ => CloseReason::TokenRefused(problem.detail),
             })?;
-            let seat = if pass.subject == subject { None } else { self.access.seat(&pass)? };
-            Ok((pass, seat))
+            let quota_permit = if principal.subject == subject {
+                None
+            } else {
+                self.access.quota_permit(&principal)?
+            };
+            Ok((principal, quota_permit))
         };
         link.defer(check, |checked, link| match checked {
-            Ok((pass, seat)) => {
-                link.renew(pass, seat);
+            Ok((principal, quota_permit)) => {
+                link.renew(principal, quota_permit);
                 then(link);
             }
             Err(reason) => link.close(&reason),

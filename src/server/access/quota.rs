@@ -11,8 +11,8 @@ use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 
 use super::Access;
 use crate::event::Text;
-use crate::event::pass::Pass;
-use crate::fanout::{CloseReason, Seat};
+use crate::event::principal::Principal;
+use crate::fanout::{CloseReason, QuotaPermit};
 use crate::server::Problem;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -67,9 +67,12 @@ impl Drop for Taken {
 
 impl Access {
     /// `None` where there is no limit, or no subject.
-    pub(in crate::server) fn seat(&self, pass: &Pass) -> Result<Option<Seat>, CloseReason> {
+    pub(in crate::server) fn quota_permit(
+        &self,
+        principal: &Principal,
+    ) -> Result<Option<QuotaPermit>, CloseReason> {
         let Quotas { most_connections, connections, .. } = &self.quotas;
-        let Some((subject, most)) = pass.subject.as_ref().zip(*most_connections) else {
+        let Some((subject, most)) = principal.subject.as_ref().zip(*most_connections) else {
             return Ok(None);
         };
         let mut count = connections.entry(subject.clone()).or_default();

@@ -13,7 +13,7 @@ use super::keys::Token;
 use super::token::Claims;
 use super::{digest, without_scheme};
 use crate::event::Timestamp;
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 use crate::record::StoreError;
 use crate::record::revocations::Revocations;
 use crate::server::{App, Problem, Shared};
@@ -33,13 +33,13 @@ pub(in crate::server) enum Revocation {
     Subject(String),
 }
 
-pub(super) fn covers(revoked: &Revocations, pass: &Pass) -> bool {
+pub(super) fn covers(revoked: &Revocations, principal: &Principal) -> bool {
     let when = |kind: &str, name: Option<&str>| revoked.get(&[kind, ":", name?].concat());
     !revoked.is_empty()
-        && (when("token", Some(&hex::encode(pass.digest))).is_some()
-            || when("jti", pass.jti.as_deref()).is_some()
-            || when("subject", pass.subject.as_deref())
-                .is_some_and(|&at| pass.issued_at.is_none_or(|issued| issued <= at)))
+        && (when("token", Some(&hex::encode(principal.digest))).is_some()
+            || when("jti", principal.jti.as_deref()).is_some()
+            || when("subject", principal.subject.as_deref())
+                .is_some_and(|&at| principal.issued_at.is_none_or(|issued| issued <= at)))
 }
 
 pub(in crate::server) async fn revoke(
@@ -118,7 +118,7 @@ impl App {
             if sweeps > 0 {
                 sweeps -= 1;
                 let revoked = self.access.revoked.read().clone();
-                self.core.engine.close_revoked(move |pass| covers(&revoked, pass)).await;
+                self.core.engine.close_revoked(move |principal| covers(&revoked, principal)).await;
             }
         }
     }

@@ -19,7 +19,7 @@ use super::oidc::{Flow, Provider};
 use super::token::{Claims, Expected};
 use super::{digest, site};
 use crate::event::Timestamp;
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 use crate::server::query::Query;
 use crate::server::{App, Problem, Shared};
 
@@ -78,13 +78,16 @@ impl SignIn {
 
 impl App {
     /// The session of a request that one of the hub's own pages has made.
-    pub(in crate::server) fn cookie_session(&self, headers: &HeaderMap) -> Option<Pass> {
+    pub(in crate::server) fn cookie_session(&self, headers: &HeaderMap) -> Option<Principal> {
         let sign_in = self.access.sign_in.as_ref()?;
         let mut sessions = cookies(headers, SESSION)
             .filter(|_| site::is_from_own_page(headers, &self.options.public_url));
         sessions.find_map(|cookie| {
             let claims: Claims = sign_in.open(SESSION, cookie)?;
-            claims.check(Expected::default()).ok().map(|()| claims.into_pass(digest(cookie), ""))
+            claims
+                .check(Expected::default())
+                .ok()
+                .map(|()| claims.into_principal(digest(cookie), ""))
         })
     }
 
@@ -108,12 +111,12 @@ impl App {
     }
 
     /// Back to the dashboard, which says why.
-    fn turn_back(&self, headers: &HeaderMap, why: &str) -> Response {
+    fn turn_back(&self, headers: &HeaderMap, why: &str, next: &str) -> Response {
         tracing::info!(?why, "a sign-in has failed");
         let query = url::form_urlencoded::Serializer::new(String::new())
             .append_pair("sign_in_error", why)
             .finish();
-        Redirect::to(&format!("{}/?{query}", self.options.origin(headers))).into_response()
+        Redirect::to(&format!("{}/?{query}{next}", self.options.origin(headers))).into_response()
     }
 }
 
@@ -137,6 +140,7 @@ pub(in crate::server) async fn login(
         .last("next")
         .filter(|it| it.starts_with('#') && it.len() <= MOST_NEXT_BYTES)
         .unwrap_or_default();
+    let next = percent_encoding::utf8_percent_encode(next, percent_encoding::CONTROLS).to_string();
     let depart = async {
         let (url, flow) = sign_in
             .provider
@@ -144,13 +148,12 @@ pub(in crate::server) async fn login(
             .await?;
         let (name, until) =
             (flow_cookie(&flow.state), Timestamp::now().millis() + FLOW_TIME.as_millis() as i64);
-        let next =
-            percent_encoding::utf8_percent_encode(next, percent_encoding::CONTROLS).to_string();
+        let next = next.clone();
         let cookie =
             app.cookie(&name, &sign_in.seal(FLOW, &Departure { flow, next, until })?, FLOW_TIME);
         Ok(([cookie], [(CACHE_CONTROL, "no-store")], Redirect::to(url.as_str())).into_response())
     };
-    Ok(depart.await.unwrap_or_else(|why: String| app.turn_back(&headers, &why)))
+    Ok(depart.await.unwrap_or_else(|why: String| app.turn_back(&headers, &why, &next)))
 }
 
 pub(in crate::server) async fn callback(
@@ -160,11 +163,12 @@ pub(in crate::server) async fn callback(
 ) -> Result<Response, Problem> {
     let (sign_in, state) = (app.sign_in()?, query.last("state").unwrap_or_default());
     let (name, now) = (flow_cookie(state), Timestamp::now().millis());
+    let departure =
+        cookies(&headers, &name).find_map(|cookie| sign_in.open::<Departure>(FLOW, cookie));
+    let next = departure.as_ref().map(|it| it.next.clone()).unwrap_or_default();
     let arrive = async {
-        let departure =
-            cookies(&headers, &name).find_map(|cookie| sign_in.open::<Departure>(FLOW, cookie));
         let departure = departure.filter(|it| it.flow.state == state && it.until > now);
-        let Departure { flow, next, .. } =
+        let Departure { flow, .. } =
             departure.ok_or("this sign-in was not begun in this browser, or took too long")?;
         let refused =
             || format!("the provider refused: {:.100}", query.last("error").unwrap_or("no reason"));
@@ -180,7 +184,7 @@ pub(in crate::server) async fn callback(
         let page = Redirect::to(&format!("{}/{next}", app.options.origin(&headers)));
         Ok(([app.cookie(SESSION, &session, life)], page).into_response())
     };
-    let response = arrive.await.unwrap_or_else(|why: String| app.turn_back(&headers, &why));
+    let response = arrive.await.unwrap_or_else(|why: String| app.turn_back(&headers, &why, &next));
     Ok((
         AppendHeaders([app.cookie(&name, "", Duration::ZERO)]),
         [(CACHE_CONTROL, "no-store")],

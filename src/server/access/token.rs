@@ -13,7 +13,7 @@ use super::{Options, unauthorized};
 use crate::SetupError;
 use crate::event::Timestamp;
 use crate::event::grant::{Grant, Scope};
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 use crate::server::Problem;
 
 pub(super) const EXPIRED: &str = "the token has expired";
@@ -113,7 +113,7 @@ impl Claims {
         }))
     }
 
-    pub(super) fn into_pass(self, digest: [u8; 16], scope_prefix: &str) -> Pass {
+    pub(super) fn into_principal(self, digest: [u8; 16], scope_prefix: &str) -> Principal {
         let set = |names: Option<Vec<String>>| Some(names?.into_iter().map(Into::into).collect());
         let named = self
             .scope
@@ -131,7 +131,7 @@ impl Claims {
             tags: self.tags.unwrap_or_default(),
             repos: set(self.repos),
         };
-        Pass {
+        Principal {
             grant: Arc::new(grant),
             subject: self.sub.map(Into::into),
             expires_at,
@@ -170,7 +170,7 @@ impl Verifier {
         })
     }
 
-    pub(super) async fn verify(&self, text: &str) -> Result<Pass, Problem> {
+    pub(super) async fn verify(&self, text: &str) -> Result<Principal, Problem> {
         let token = Token::parse(text)
             .ok_or_else(|| unauthorized("the credential is neither a JWT nor a known API key"))?;
         // The algorithm picks where the key comes from, so a public key is never used as a secret.
@@ -191,6 +191,6 @@ impl Verifier {
             .as_deref()
             .filter(|_| !is_own || self.jwks.is_none() || claims.aud.is_some());
         claims.check(Expected { issuer, audience })?;
-        Ok(claims.into_pass(super::digest(text), &self.scope_prefix))
+        Ok(claims.into_principal(super::digest(text), &self.scope_prefix))
     }
 }

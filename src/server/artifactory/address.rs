@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 
 use crate::event::Properties;
 use crate::event::grant::Grant;
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 use crate::replica::path;
 use crate::repository::folders::Place;
 use crate::server::{App, Problem};
@@ -47,7 +47,7 @@ impl<S: Sync> FromRequestParts<S> for Address {
         }
         let grant = &parts
             .extensions
-            .get::<std::sync::Arc<Pass>>()
+            .get::<std::sync::Arc<Principal>>()
             .ok_or_else(crate::server::access::no_token)?
             .grant;
         Ok(Self {

@@ -29,7 +29,7 @@ const CHECKSUM_HEADERS: [(&str, &[usize]); 4] = [
 
 pub(super) async fn deploy(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     address: Address,
     query: Query,
     headers: HeaderMap,
@@ -57,7 +57,7 @@ pub(super) async fn deploy(
         key: place.key,
         path: place.path,
         properties: matrix,
-        by: pass.subject.clone(),
+        by: principal.subject.clone(),
         condition: condition(&headers),
     };
     if is_set("x-explode-archive") || is_set("x-explode-archive-atomic") {
@@ -82,7 +82,7 @@ pub(super) async fn deploy(
         let digest = expected
             .first()
             .ok_or_else(|| Problem::bad_request("a checksum deploy needs a checksum header"))?;
-        let (holder, file) = app.federation.find_by_digest(digest, &pass.grant).await?;
+        let (holder, file) = app.federation.find_by_digest(digest, &principal.grant).await?;
         verify(&file.checksums, &expected)?;
         repositories.deploy_known(target, holder, file).await?
     } else {

@@ -10,7 +10,7 @@ use super::Json;
 use super::address::check_covered;
 use super::repositories::choice;
 use crate::event::Timestamp;
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 use crate::federation::membership::Edit;
 use crate::federation::status::{FederationStatus, LinkStatus, RepositoryStatus};
 use crate::record::repositories::binaries::FailedTask;
@@ -20,22 +20,26 @@ use crate::server::query::{Query, Segment};
 use crate::server::rest::{Answer, Caller};
 use crate::server::{App, Problem, Shared};
 
-async fn named(app: &App, pass: &Pass, key: &str) -> Result<Repository, Problem> {
-    check_covered(key, &pass.grant)?;
+async fn named(app: &App, principal: &Principal, key: &str) -> Result<Repository, Problem> {
+    check_covered(key, &principal.grant)?;
     Ok(app.repositories.find(key).await?)
 }
 
 /// The one in `repoKey`, or else all that the token covers.
-async fn chosen(app: &App, pass: &Pass, query: &Query) -> Result<Vec<Repository>, Problem> {
+async fn chosen(
+    app: &App,
+    principal: &Principal,
+    query: &Query,
+) -> Result<Vec<Repository>, Problem> {
     if let Some(key) = query.last("repoKey") {
-        return Ok(vec![named(app, pass, key).await?]);
+        return Ok(vec![named(app, principal, key).await?]);
     }
     let all = app.repositories.store.repositories().await?.into_iter();
-    Ok(all.filter(|it| it.is_federated() && pass.grant.covers_repo(&it.key)).collect())
+    Ok(all.filter(|it| it.is_federated() && principal.grant.covers_repo(&it.key)).collect())
 }
 
-async fn statuses(app: &App, pass: &Pass) -> Result<Vec<RepositoryStatus>, Problem> {
-    Ok(app.federation.status(|key| pass.grant.covers_repo(key), false).await?.repositories)
+async fn statuses(app: &App, principal: &Principal) -> Result<Vec<RepositoryStatus>, Problem> {
+    Ok(app.federation.status(|key| principal.grant.covers_repo(key), false).await?.repositories)
 }
 
 fn hub_and_key(url: &str) -> (&str, &str) {
@@ -48,20 +52,20 @@ fn confirmed(message: &str) -> Json {
 
 pub(super) async fn overview(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
 ) -> Answer<FederationStatus> {
-    Ok(app.federation.status(|key| pass.grant.covers_repo(key), true).await?.into())
+    Ok(app.federation.status(|key| principal.grant.covers_repo(key), true).await?.into())
 }
 
-pub(super) async fn state_summary(State(app): Shared, Extension(pass): Caller) -> Json {
+pub(super) async fn state_summary(State(app): Shared, Extension(principal): Caller) -> Json {
     let mut counts = BTreeMap::<_, u64>::new();
-    for link in statuses(&app, &pass).await?.into_iter().flat_map(|it| it.members) {
+    for link in statuses(&app, &principal).await?.into_iter().flat_map(|it| it.members) {
         *counts.entry(link.status).or_default() += 1;
     }
     Ok(json!({ "federationStates": counts }).into())
 }
 
-pub(super) async fn state_list(State(app): Shared, Extension(pass): Caller) -> Json {
+pub(super) async fn state_list(State(app): Shared, Extension(principal): Caller) -> Json {
     let member = |link: &LinkStatus| {
         json!({
             "url": link.url,
@@ -73,15 +77,15 @@ pub(super) async fn state_list(State(app): Shared, Extension(pass): Caller) -> J
         })
     };
     let federation = |it: &RepositoryStatus| json!({ "localRepoKey": it.key, "priority": it.priority, "memberInfoList": it.members.iter().map(member).collect::<Value>() });
-    Ok(json!({ "federations": statuses(&app, &pass).await?.iter().map(federation).collect::<Value>() }).into())
+    Ok(json!({ "federations": statuses(&app, &principal).await?.iter().map(federation).collect::<Value>() }).into())
 }
 
 pub(super) async fn connections(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(key): Segment,
 ) -> Json {
-    let repository = named(&app, &pass, &key).await?;
+    let repository = named(&app, &principal, &key).await?;
     let links =
         app.federation.status_of(&repository, false).await?.members.into_iter().map(|link| {
             let (hub, remote_key) = hub_and_key(&link.url);
@@ -102,10 +106,10 @@ pub(super) async fn connections(
 
 pub(super) async fn repository(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(key): Segment,
 ) -> Json {
-    let repository = named(&app, &pass, &key).await?;
+    let repository = named(&app, &principal, &key).await?;
     let status = app.federation.status_of(&repository, true).await?;
     let without_bytes = app.repositories.store.count_files_without_bytes(repository.id).await?;
     let mirrors = status.members.iter().map(|LinkStatus { url, status, lag_ms, depth, .. }| {
@@ -134,11 +138,11 @@ pub(super) async fn repository(
 
 pub(super) async fn parked(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(key): Segment,
 ) -> Json {
     let mut all = Vec::new();
-    for link in app.federation.chosen_links(&named(&app, &pass, &key).await?, None).await? {
+    for link in app.federation.chosen_links(&named(&app, &principal, &key).await?, None).await? {
         all.extend(app.repositories.store.parked(link.id).await?.into_iter().map(|it| {
             let at = Timestamp::from_millis(it.at);
             json!({ "member": link.url, "path": it.path, "attempts": it.attempts, "reason": it.reason, "parkedAt": at })
@@ -149,10 +153,10 @@ pub(super) async fn parked(
 
 pub(super) async fn conflicts(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(key): Segment,
 ) -> Json {
-    let all = app.repositories.store.conflicts(named(&app, &pass, &key).await?.id).await?;
+    let all = app.repositories.store.conflicts(named(&app, &principal, &key).await?.id).await?;
     let shown = all.into_iter().map(|(Conflict { winner, loser }, at)| {
         let (mut won, mut lost) = (json!({ "member": winner.version.member }), json!({ "member": loser.version.member }));
         winner.content.file().into_iter().for_each(|file| won["sha256"] = json!(file.checksums.sha256));
@@ -164,12 +168,12 @@ pub(super) async fn conflicts(
 
 pub(super) async fn full_sync(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(key): Segment,
     query: Query,
 ) -> Json {
     let (repository, member) =
-        (named(&app, &pass, &key).await?, query.last("mirror").filter(|url| !url.is_empty()));
+        (named(&app, &principal, &key).await?, query.last("mirror").filter(|url| !url.is_empty()));
     if query.flag("isDry")? == Some(true) {
         let (paths, count) = app.federation.try_full_sync(&repository, member).await?;
         return Ok(json!({ "message": format!("A Full Sync would carry {count} changes."), "resultPaths": paths }).into());
@@ -186,15 +190,19 @@ pub(super) async fn full_sync(
 
 pub(super) async fn config_sync(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(key): Segment,
 ) -> Json {
-    app.federation.resend_settings(&named(&app, &pass, &key).await?).await?;
+    app.federation.resend_settings(&named(&app, &principal, &key).await?).await?;
     confirmed("The settings are being sent.")
 }
 
-pub(super) async fn recover(State(app): Shared, Extension(pass): Caller, query: Query) -> Json {
-    for repository in chosen(&app, &pass, &query).await? {
+pub(super) async fn recover(
+    State(app): Shared,
+    Extension(principal): Caller,
+    query: Query,
+) -> Json {
+    for repository in chosen(&app, &principal, &query).await? {
         app.federation.retry_parked(&repository).await?;
     }
     confirmed("What was parked is being sent again.")
@@ -202,19 +210,23 @@ pub(super) async fn recover(State(app): Shared, Extension(pass): Caller, query: 
 
 pub(super) async fn prioritize(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(key): Segment,
     query: Query,
 ) -> Json {
-    check_covered(&key, &pass.grant)?;
+    check_covered(&key, &principal.grant)?;
     let priority = choice("priorityLevel", Some(query.last("priorityLevel").unwrap_or_default()))?;
     app.federation.update_repository(&key, Edit { priority, ..Edit::default() }).await?;
     confirmed("The priority is set.")
 }
 
-pub(super) async fn failures(State(app): Shared, Extension(pass): Caller, query: Query) -> Json {
+pub(super) async fn failures(
+    State(app): Shared,
+    Extension(principal): Caller,
+    query: Query,
+) -> Json {
     let mut all = Vec::new();
-    for Repository { id, key, .. } in chosen(&app, &pass, &query).await? {
+    for Repository { id, key, .. } in chosen(&app, &principal, &query).await? {
         for FailedTask { item, attempts, reason } in app.repositories.store.failed_tasks(id).await?
         {
             all.extend(item.content.file().map(|file| {
@@ -234,11 +246,11 @@ fn sha1(query: &Query) -> Result<Option<String>, Problem> {
 
 pub(super) async fn replay_failures(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     query: Query,
 ) -> Json {
     let mut count = 0;
-    for repository in chosen(&app, &pass, &query).await? {
+    for repository in chosen(&app, &principal, &query).await? {
         count += app.federation.replay_failed_tasks(&repository, sha1(&query)?.as_deref()).await?;
     }
     Ok(json!({ "replayTasks": count }).into())
@@ -246,11 +258,11 @@ pub(super) async fn replay_failures(
 
 pub(super) async fn delete_failures(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     query: Query,
 ) -> Json {
     let mut count = 0;
-    for repository in chosen(&app, &pass, &query).await? {
+    for repository in chosen(&app, &principal, &query).await? {
         count += app.federation.delete_failed_tasks(&repository, sha1(&query)?.as_deref()).await?;
     }
     Ok(json!({ "deletedTasks": count }).into())

@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 
 use super::address::{Address, is_jfrog, raw_value};
 use super::property_list::{assignments, jfrog_assignments, names};
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 use crate::repository::folders::PropertyEdits;
 use crate::server::query::Query;
 use crate::server::rest::Caller;
@@ -39,7 +39,7 @@ fn given(query: &Query) -> Result<&str, Problem> {
 
 pub(super) async fn set(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     address: Address,
     query: Query,
     uri: Uri,
@@ -52,22 +52,22 @@ pub(super) async fn set(
         .into_iter()
         .map(|(name, values)| (name, Some(values)))
         .collect();
-    apply(&app, &pass, address, edits, query.flag("recursive")?).await
+    apply(&app, &principal, address, edits, query.flag("recursive")?).await
 }
 
 pub(super) async fn remove(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     address: Address,
     query: Query,
 ) -> Result<StatusCode, Problem> {
     let edits = names(given(&query)?).into_iter().map(|name| (name, None)).collect();
-    apply(&app, &pass, address, edits, query.flag("recursive")?).await
+    apply(&app, &principal, address, edits, query.flag("recursive")?).await
 }
 
 pub(super) async fn patch(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     address: Address,
     query: Query,
     body: Body,
@@ -84,18 +84,23 @@ pub(super) async fn patch(
         .into_iter()
         .map(|(name, values)| (name, values.map(listed)))
         .collect();
-    apply(&app, &pass, address, edits, query.flag("recursiveProperties")?).await
+    apply(&app, &principal, address, edits, query.flag("recursiveProperties")?).await
 }
 
 async fn apply(
     app: &App,
-    pass: &Pass,
+    principal: &Principal,
     address: Address,
     edits: PropertyEdits,
     is_deep: Option<bool>,
 ) -> Result<StatusCode, Problem> {
     app.repositories
-        .edit_properties(&address.place, &edits, is_deep.unwrap_or(true), pass.subject.as_ref())
+        .edit_properties(
+            &address.place,
+            &edits,
+            is_deep.unwrap_or(true),
+            principal.subject.as_ref(),
+        )
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::Json;
 use super::address::{check_covered, url};
 use crate::event::named;
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 use crate::federation::membership::{Edit, MemberEdit};
 use crate::replica::repository::{Repository, member_url, split_url};
 use crate::server::query::{Query, Segment};
@@ -75,14 +75,19 @@ impl GivenMember {
     }
 }
 
-async fn read_edit(app: &App, pass: &Pass, key: &str, body: Body) -> Result<Edit, Problem> {
+async fn read_edit(
+    app: &App,
+    principal: &Principal,
+    key: &str,
+    body: Body,
+) -> Result<Edit, Problem> {
     #[derive(Deserialize, PartialEq)]
     #[serde(rename_all = "lowercase")]
     enum Class {
         Local,
         Federated,
     }
-    check_covered(key, &pass.grant)?;
+    check_covered(key, &principal.grant)?;
     let given: Given = app.bodies.json(body).await?;
     if given.key.is_some_and(|named| named != key) {
         return Err(Problem::bad_request("`key` differs from the one in the URL"));
@@ -91,7 +96,8 @@ async fn read_edit(app: &App, pass: &Pass, key: &str, body: Body) -> Result<Edit
         return Err(Problem::bad_request("`packageType`: only generic repositories are served"));
     }
     // A member is sent federation.secret, which opens every federated repository.
-    if given.members.as_ref().is_some_and(|members| !members.is_empty()) && pass.grant.is_narrowed()
+    if given.members.as_ref().is_some_and(|members| !members.is_empty())
+        && principal.grant.is_narrowed()
     {
         return Err(Problem::forbidden("naming `members` needs a token that is not narrowed"));
     }
@@ -149,12 +155,12 @@ async fn describe(app: &App, repository: &Repository) -> Json {
     Ok(add_usage(app, repository, described).await?.into())
 }
 
-pub(super) async fn list(State(app): Shared, Extension(pass): Caller, query: Query) -> Json {
+pub(super) async fn list(State(app): Shared, Extension(principal): Caller, query: Query) -> Json {
     let is_wanted =
         |key, value: &str| query.last(key).is_none_or(|wanted| wanted.eq_ignore_ascii_case(value));
     let all = app.repositories.store.repositories().await?.into_iter();
     let shown = all.filter(|it| {
-        pass.grant.covers_repo(&it.key)
+        principal.grant.covers_repo(&it.key)
             && is_wanted("type", class(it))
             && is_wanted("packageType", "generic")
     });
@@ -169,39 +175,39 @@ pub(super) async fn list(State(app): Shared, Extension(pass): Caller, query: Que
 
 pub(super) async fn show(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(key): Segment,
 ) -> Json {
-    check_covered(&key, &pass.grant)?;
+    check_covered(&key, &principal.grant)?;
     describe(&app, &app.repositories.find(&key).await?).await
 }
 
 pub(super) async fn create(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(key): Segment,
     body: Body,
 ) -> Json {
-    let edit = read_edit(&app, &pass, &key, body).await?;
+    let edit = read_edit(&app, &principal, &key, body).await?;
     describe(&app, &app.federation.create_repository(&key, edit).await?).await
 }
 
 pub(super) async fn update(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(key): Segment,
     body: Body,
 ) -> Json {
-    let edit = read_edit(&app, &pass, &key, body).await?;
+    let edit = read_edit(&app, &principal, &key, body).await?;
     describe(&app, &app.federation.update_repository(&key, edit).await?).await
 }
 
 pub(super) async fn delete(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(key): Segment,
 ) -> Json {
-    check_covered(&key, &pass.grant)?;
+    check_covered(&key, &principal.grant)?;
     app.federation.delete_repository(&key).await?;
     Ok(json!({ "message": format!("{key} has been deleted here.") }).into())
 }

@@ -54,7 +54,7 @@ fn describe(key: &str, item: &Item) -> Value {
 
 pub(super) async fn search(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     body: Body,
 ) -> Result<Response, Problem> {
     #[derive(Serialize)]
@@ -66,7 +66,7 @@ pub(super) async fn search(
     let text =
         str::from_utf8(&body.bytes).map_err(|_| Problem::bad_request("the AQL is not UTF-8"))?;
     let search = aql::parse(text).map_err(Problem::bad_request)?;
-    let found = app.repositories.search(&search, |key| pass.grant.covers_repo(key)).await?;
+    let found = app.repositories.search(&search, |key| principal.grant.covers_repo(key)).await?;
     let range = json!({ "start_pos": search.offset, "end_pos": found.len(), "total": found.len() });
     let answer = Found { results: Results(found), range };
     tokio::task::spawn_blocking(|| axum::Json(answer).into_response())

@@ -16,30 +16,32 @@ use crate::server::{Problem, Shared, access};
 
 pub(super) async fn delete(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     address: Address,
     headers: HeaderMap,
 ) -> Result<StatusCode, Problem> {
-    app.repositories.delete(&address.place, &condition(&headers), pass.subject.as_ref()).await?;
+    app.repositories
+        .delete(&address.place, &condition(&headers), principal.subject.as_ref())
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub(super) async fn copy(app: Shared, pass: Caller, from: Address, uri: Uri) -> Json {
-    transfer(app, pass, from, uri, false).await
+pub(super) async fn copy(app: Shared, principal: Caller, from: Address, uri: Uri) -> Json {
+    transfer(app, principal, from, uri, false).await
 }
 
-pub(super) async fn relocate(app: Shared, pass: Caller, from: Address, uri: Uri) -> Json {
-    transfer(app, pass, from, uri, true).await
+pub(super) async fn relocate(app: Shared, principal: Caller, from: Address, uri: Uri) -> Json {
+    transfer(app, principal, from, uri, true).await
 }
 
 async fn transfer(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     from: Address,
     uri: Uri,
     moves: bool,
 ) -> Json {
-    access::require(&pass.grant, Scope::Subscribe)?;
+    access::require(&principal.grant, Scope::Subscribe)?;
     let query = Query::of(&uri);
     let named = &match raw_value(&uri, "to") {
         // A client that leaves its slashes unencoded has written a path, in which `+` is itself.
@@ -47,7 +49,7 @@ async fn transfer(
         _ => query.last("to").map(Into::into),
     }
     .ok_or_else(|| Problem::bad_request("`to` is missing; it is /REPO/PATH"))?;
-    let mut to = place(named, &pass.grant)?;
+    let mut to = place(named, &principal.grant)?;
     if named.ends_with('/') && !to.path.is_empty() && !app.repositories.is_folder_in(&to).await? {
         to.path =
             crate::replica::path::join(&to.path, crate::replica::path::name(&from.place.path))
@@ -59,7 +61,7 @@ async fn transfer(
         app.federation.object_of(source, file).await?;
     }
     let how = Transfer { moves, is_dry: query.flag("dry")?.unwrap_or(false) };
-    let files = app.repositories.transfer(&from.place, to, how, pass.subject.as_ref()).await?;
+    let files = app.repositories.transfer(&from.place, to, how, principal.subject.as_ref()).await?;
     let message = format!(
         "{files} files {} {}",
         if how.is_dry { "would be" } else { "were" },

@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::socket::{OLD_SUBPROTOCOL, SUBPROTOCOL, Socket};
 use super::{Outcome, execute, invalid, screening};
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 use crate::fanout::{CloseReason, Dialect};
 use crate::server::query::Query;
 use crate::server::rest::Caller;
@@ -62,7 +62,7 @@ impl Reply {
     async fn answer(
         self,
         app: Arc<App>,
-        pass: Arc<Pass>,
+        principal: Arc<Principal>,
         mut request: async_graphql::Request,
         may_change: bool,
     ) -> Response {
@@ -74,7 +74,7 @@ impl Reply {
                 let refusal = Problem::new(StatusCode::METHOD_NOT_ALLOWED, "a mutation needs POST");
                 return ([(ALLOW, "POST")], self.refuse(&refusal)).into_response();
             }
-            Ok(kind) => execute(app, pass, request, kind).await,
+            Ok(kind) => execute(app, principal, request, kind).await,
             Err(errors) => Outcome::Invalid(errors),
         };
         match outcome {
@@ -102,7 +102,8 @@ pub(in crate::server) async fn get(
         }
         return assets::file("explorer.html", headers);
     }
-    let pass = request.extensions().get::<Arc<Pass>>().cloned().ok_or_else(access::no_token)?;
+    let principal =
+        request.extensions().get::<Arc<Principal>>().cloned().ok_or_else(access::no_token)?;
     let reply = Reply::to(headers);
     let mut operation = async_graphql::Request::new(query.last("query").unwrap_or_default());
     operation.operation_name = query.last("operationName").map(Into::into);
@@ -112,7 +113,7 @@ pub(in crate::server) async fn get(
         Ok(variables) => operation.variables = variables.unwrap_or_default(),
         Err(problem) => return Ok(reply.refuse(&problem)),
     }
-    Ok(reply.answer(app, pass, operation, false).await)
+    Ok(reply.answer(app, principal, operation, false).await)
 }
 
 fn open_socket(app: &Arc<App>, request: Request) -> Result<Response, Problem> {
@@ -133,12 +134,12 @@ fn open_socket(app: &Arc<App>, request: Request) -> Result<Response, Problem> {
 
 pub(in crate::server) async fn post(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     request: Request,
 ) -> Response {
     let reply = Reply::to(request.headers());
     match read(&app, request).await {
-        Ok(operation) => reply.answer(app, pass, operation, true).await,
+        Ok(operation) => reply.answer(app, principal, operation, true).await,
         Err(problem) => reply.refuse(&problem),
     }
 }

@@ -21,7 +21,7 @@ pub(super) use http::{get, post};
 use self::queries::{Caller, Mutation, Query};
 use self::subscriptions::{Plan, PlanSlot, Subscription};
 use super::App;
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 
 type Schema = async_graphql::Schema<Query, Mutation, Subscription>;
 
@@ -68,9 +68,14 @@ fn invalid(message: impl Into<String>) -> Vec<ServerError> {
 }
 
 /// `request` has been through [`screening::screen`], which gave `kind`.
-async fn execute(app: Arc<App>, pass: Arc<Pass>, request: Request, kind: OperationType) -> Outcome {
+async fn execute(
+    app: Arc<App>,
+    principal: Arc<Principal>,
+    request: Request,
+    kind: OperationType,
+) -> Outcome {
     let (schema, slot) = (app.graphql.schema.clone(), PlanSlot::default());
-    let request = request.data(Caller { app, pass }).data(slot.clone());
+    let request = request.data(Caller { app, principal }).data(slot.clone());
     let mut response = match kind {
         OperationType::Subscription => {
             schema.execute_stream(request).next().await.unwrap_or_default()

@@ -8,7 +8,7 @@ use async_graphql::{
 
 use super::scalars::{JunctionStep, TagMatch, TrainState, tagged};
 use crate::event::grant::Scope;
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 use crate::event::write::View;
 use crate::event::{Json, Text, Timestamp};
 use crate::query::{Paging, Queries, QueryError, RunFilter, time};
@@ -23,7 +23,7 @@ const READ: usize = 40;
 
 pub(super) struct Caller {
     pub(super) app: Arc<App>,
-    pub(super) pass: Arc<Pass>,
+    pub(super) principal: Arc<Principal>,
 }
 
 pub(super) fn refusal(problem: impl Into<Problem>) -> Error {
@@ -38,9 +38,9 @@ pub(super) fn refusal(problem: impl Into<Problem>) -> Error {
 }
 
 pub(super) fn caller<'a>(context: &Context<'a>, scope: Scope) -> Result<Queries<'a>> {
-    let Caller { app, pass } = context.data()?;
-    access::require(&pass.grant, scope).map_err(refusal)?;
-    Ok(app.queries(&pass.grant))
+    let Caller { app, principal } = context.data()?;
+    access::require(&principal.grant, scope).map_err(refusal)?;
+    Ok(app.queries(&principal.grant))
 }
 
 fn paging(limit: Option<i32>, after: Option<String>) -> Paging {

@@ -24,7 +24,7 @@ pub(super) struct Socket {
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Said {
+enum ClientMessage {
     ConnectionInit { payload: Option<Map<String, Value>> },
     Ping { payload: Option<Map<String, Value>> },
     Pong,
@@ -62,23 +62,23 @@ impl Protocol for Socket {
         let is_old = self.is_old;
         let said = match serde_json::from_str(text) {
             // There, an id that is in use is taken over.
-            Ok(Said::Start { id, payload }) if is_old => {
+            Ok(ClientMessage::Start { id, payload }) if is_old => {
                 link.unsubscribe(&id);
-                Ok(Said::Subscribe { id, payload })
+                Ok(ClientMessage::Subscribe { id, payload })
             }
             said => said,
         };
         match said {
-            Ok(Said::Stop { id }) if is_old => {
+            Ok(ClientMessage::Stop { id }) if is_old => {
                 if link.unsubscribe(&id) {
                     complete(link, &id);
                 }
             }
-            Ok(Said::ConnectionTerminate) if is_old => link.close_normally(),
-            Ok(Said::ConnectionInit { .. }) if self.is_acknowledged => {
+            Ok(ClientMessage::ConnectionTerminate) if is_old => link.close_normally(),
+            Ok(ClientMessage::ConnectionInit { .. }) if self.is_acknowledged => {
                 violate(link, 4429, "Too many initialisation requests");
             }
-            Ok(Said::ConnectionInit { payload }) => {
+            Ok(ClientMessage::ConnectionInit { payload }) => {
                 let acknowledge = move |link: &mut Link| {
                     link.switch_to(Arc::new(Self {
                         app: self.app.clone(),
@@ -88,36 +88,39 @@ impl Protocol for Socket {
                     link.send(r#"{"type":"connection_ack"}"#);
                 };
                 match token(payload) {
-                    None if link.pass().is_some() => acknowledge(link),
+                    None if link.principal().is_some() => acknowledge(link),
                     token => {
                         app.authenticate_in_place(link, token.unwrap_or_default(), acknowledge)
                     }
                 }
             }
-            Ok(Said::Ping { payload }) => {
+            Ok(ClientMessage::Ping { payload }) => {
                 let answer = |link: &mut Link| link.send(r#"{"type":"pong"}"#);
                 match token(payload).filter(|_| self.is_acknowledged) {
                     Some(token) => app.authenticate_in_place(link, token, answer),
                     None => answer(link),
                 }
             }
-            Ok(Said::Pong) => {}
-            Ok(Said::Subscribe { .. }) if !self.is_acknowledged => {
+            Ok(ClientMessage::Pong) => {}
+            Ok(ClientMessage::Subscribe { .. }) if !self.is_acknowledged => {
                 violate(link, 4401, "Unauthorized")
             }
-            Ok(Said::Subscribe { id, .. }) if link.has_subscription(&id) => {
+            Ok(ClientMessage::Subscribe { id, .. }) if link.has_subscription(&id) => {
                 violate(link, 4409, format!("Subscriber for {id} already exists"));
             }
-            Ok(Said::Subscribe { id, payload }) => {
+            Ok(ClientMessage::Subscribe { id, payload }) => {
                 match app.core.options.reading.check_name("id", &id) {
                     Ok(()) => start(app, link, id, *payload, if is_old { "data" } else { "next" }),
                     Err(error) => violate(link, 4400, error.0),
                 }
             }
-            Ok(Said::Complete { id }) => drop(link.unsubscribe(&id)),
-            Ok(Said::Start { .. } | Said::Stop { .. } | Said::ConnectionTerminate) | Err(_) => {
-                violate(link, 4400, "Invalid message received")
-            }
+            Ok(ClientMessage::Complete { id }) => drop(link.unsubscribe(&id)),
+            Ok(
+                ClientMessage::Start { .. }
+                | ClientMessage::Stop { .. }
+                | ClientMessage::ConnectionTerminate,
+            )
+            | Err(_) => violate(link, 4400, "Invalid message received"),
         }
     }
 
@@ -136,13 +139,13 @@ fn complete(link: &mut Link, id: &str) {
 
 /// `result` is the type of the messages that carry results.
 fn start(app: Arc<App>, link: &mut Link, id: String, mut request: Request, result: &'static str) {
-    let Some(pass) = link.pass() else { return };
+    let Some(principal) = link.principal() else { return };
     let work = async move {
-        if let Err(problem) = app.access.count_request(&pass) {
+        if let Err(problem) = app.access.count_request(&principal) {
             return Outcome::Invalid(invalid(problem.detail));
         }
         match screening::screen(&mut request, app.graphql.limits) {
-            Ok(kind) => execute(app, pass, request, kind).await,
+            Ok(kind) => execute(app, principal, request, kind).await,
             Err(errors) => Outcome::Invalid(errors),
         }
     };

@@ -34,13 +34,13 @@ struct OpenAlert {
 
 pub(in crate::server) async fn list(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     query: Query,
 ) -> Answer<Alerts> {
     let trains = names("train", &query.values("train"), &app.core.options.reading)?;
     let mut open = alerts::open(&app.core.store).await?;
     open.retain(|(it, _)| {
-        pass.grant.covers_train(it) && (trains.is_empty() || trains.contains(it))
+        principal.grant.covers_train(it) && (trains.is_empty() || trains.contains(it))
     });
     let alerts = open.into_iter().map(|(train_name, alert)| OpenAlert { train_name, alert });
     Ok(Json(Alerts { alerts: alerts.collect() }))
@@ -100,11 +100,11 @@ impl TrainSchedule {
 
 pub(in crate::server) async fn schedules(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     query: Query,
 ) -> Answer<SchedulePage> {
     let page =
-        app.queries(&pass.grant).declarations(&query.values("train"), query.paging()).await?;
+        app.queries(&principal.grant).declarations(&query.values("train"), query.paging()).await?;
     let schedules = page.items.into_iter().map(TrainSchedule::new).collect();
     Ok(Json(SchedulePage { schedules, next: page.next }))
 }
@@ -128,31 +128,31 @@ pub(in crate::server) struct Mute {
 
 pub(in crate::server) async fn mute(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(train): Segment,
     body: Body,
 ) -> Result<StatusCode, Problem> {
     let Mute { until } = app.bodies.json(body).await?;
     let until =
         time_ahead(&until).map_err(|why| Problem::bad_request(format!("`until`: {why}")))?;
-    give(&app, &pass.grant, &train, Order::Mute(Some(until.millis()))).await
+    give(&app, &principal.grant, &train, Order::Mute(Some(until.millis()))).await
 }
 
 pub(in crate::server) async fn unmute(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(train): Segment,
 ) -> Result<StatusCode, Problem> {
-    give(&app, &pass.grant, &train, Order::Mute(None)).await
+    give(&app, &principal.grant, &train, Order::Mute(None)).await
 }
 
 pub(in crate::server) async fn retire_or_restore(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(train): Segment,
     method: Method,
 ) -> Result<StatusCode, Problem> {
-    give(&app, &pass.grant, &train, Order::Retire(method == Method::DELETE)).await
+    give(&app, &principal.grant, &train, Order::Retire(method == Method::DELETE)).await
 }
 
 #[derive(Serialize, JsonSchema)]

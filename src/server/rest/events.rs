@@ -44,7 +44,7 @@ pub(in crate::server) struct Receipt {
 
 pub(in crate::server) async fn publish(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     body: Body,
 ) -> Answer<Receipt> {
     let limits = app.core.options.reading;
@@ -52,8 +52,9 @@ pub(in crate::server) async fn publish(
     let bytes = std::mem::take(&mut body.bytes);
     // Counted without parsing, which is the work that a refusal saves. Heartbeats always get in.
     let count = |word: &str| memchr::memmem::find_iter(&bytes, word).count();
-    let items = count("\"eventType\"").saturating_sub(count("\"Heartbeat\""));
-    if items > limits.batch && count_messages(&bytes) > limits.batch {
+    let (all, heartbeats) = (count("\"eventType\""), count("\"Heartbeat\""));
+    let items = all.saturating_sub(heartbeats);
+    if all > limits.batch && count_messages(&bytes) > limits.batch {
         let why = format!(
             "the body has over {} events (limits.request_events); send it in parts",
             limits.batch
@@ -62,7 +63,7 @@ pub(in crate::server) async fn publish(
     }
     let busy = || Problem::unavailable("the hub is busy with other posts; try again");
     let size = Capacity { items: items.max(1), bytes: bytes.len() };
-    let is_only_heartbeats = items == 0 && count("\"Heartbeat\"") > 0;
+    let is_only_heartbeats = items == 0 && heartbeats > 0;
     let ticket =
         (!is_only_heartbeats).then(|| app.core.admit(size).ok_or_else(busy)).transpose()?;
     let in_place = bytes.len() <= READ_IN_PLACE;
@@ -76,7 +77,7 @@ pub(in crate::server) async fn publish(
         false => tokio::task::spawn_blocking(read).await.map_err(Problem::unavailable)??,
     };
     let accepted = messages.len();
-    let answer = app.core.clone().publish(messages, pass.grant.clone(), ticket).await?;
+    let answer = app.core.clone().publish(messages, principal.grant.clone(), ticket).await?;
     Ok(Json(Receipt { accepted, cursor: answer.cursor, cancel: answer.cancel }))
 }
 
@@ -100,7 +101,7 @@ struct RecordedGap {
 
 pub(in crate::server) async fn page(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     query: Query,
 ) -> Answer<EventPage> {
     let Wanted { filter, after, output, .. } = query.wanted(&app.core.options.reading)?;
@@ -110,9 +111,9 @@ pub(in crate::server) async fn page(
         After::Start => store.bounds().await?.horizon,
         After::Now => store.bounds().await?.head,
     };
-    let view = View { operator: pass.grant.has(Scope::Operate), output };
+    let view = View { operator: principal.grant.has(Scope::Operate), output };
     let (mut answer, mut bytes) = (EventPage { events: Vec::new(), cursor, gaps: Vec::new() }, 0);
-    let index = Index::serving(&filter, &pass.grant);
+    let index = Index::serving(&filter, &principal.grant);
     for pages in 0..MOST_PAGES {
         let gone = "`after`: the cursor has expired, or is from another record; begin again from `start` or `now`";
         let page = store
@@ -129,7 +130,7 @@ pub(in crate::server) async fn page(
                 }
                 Content::Erasure | Content::Blank => continue,
             };
-            if !event.unlisted && filter.matches(event) && pass.grant.covers(event) {
+            if !event.unlisted && filter.matches(event) && principal.grant.covers(event) {
                 let json = serde_json::value::to_raw_value(
                     &event.written(view).at(Some(entry.cursor), false),
                 );

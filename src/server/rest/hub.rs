@@ -42,6 +42,9 @@ pub(in crate::server) struct Session {
     subject: Option<Text>,
     /// With those that others imply.
     scopes: Vec<&'static str>,
+    /// What the credential is limited by: `runs`, `trains`, `tags` or `repos`.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    narrowed: Vec<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     expires_at: Option<Timestamp>,
     /// The hub's clock.
@@ -56,22 +59,33 @@ pub(in crate::server) struct Session {
 
 pub(in crate::server) async fn session(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     headers: axum::http::HeaderMap,
 ) -> Json<Session> {
+    let grant = &principal.grant;
+    let limits = [
+        ("runs", grant.runs.is_some()),
+        ("trains", grant.trains.is_some()),
+        ("tags", !grant.tags.is_empty()),
+        ("repos", grant.repos.is_some()),
+    ];
     Json(Session {
+        narrowed: limits.into_iter().filter_map(|(name, is_set)| is_set.then_some(name)).collect(),
         now: Timestamp::now(),
         trace_url: app.options.trace_url.clone(),
-        cookie: app.cookie_session(&headers).filter(|it| it.digest == pass.digest).map(|_| true),
+        cookie: app
+            .cookie_session(&headers)
+            .filter(|it| it.digest == principal.digest)
+            .map(|_| true),
         access_control: app.access.is_on(),
-        subject: pass.subject.clone(),
+        subject: principal.subject.clone(),
         scopes: Scope::ALL
             .into_iter()
-            .filter(|&scope| pass.grant.has(scope))
+            .filter(|&scope| principal.grant.has(scope))
             // `operate` has always meant that too.
-            .filter(|&scope| scope != Scope::Cancel || !pass.grant.has(Scope::Operate))
+            .filter(|&scope| scope != Scope::Cancel || !principal.grant.has(Scope::Operate))
             .map(Scope::name)
             .collect(),
-        expires_at: pass.expires_at.map(Timestamp::from_millis),
+        expires_at: principal.expires_at.map(Timestamp::from_millis),
     })
 }

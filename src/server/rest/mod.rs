@@ -7,5 +7,5 @@ pub(super) mod runs;
 pub(super) mod trains;
 pub(super) mod troubles;
 
-pub(super) type Caller = axum::Extension<std::sync::Arc<crate::event::pass::Pass>>;
+pub(super) type Caller = axum::Extension<std::sync::Arc<crate::event::principal::Principal>>;
 pub(super) type Answer<T> = Result<axum::Json<T>, super::Problem>;

@@ -29,7 +29,7 @@ pub(in crate::server) struct RunPage {
 
 pub(in crate::server) async fn list(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     query: Query,
 ) -> Answer<RunPage> {
     query.refuse_slips()?;
@@ -51,23 +51,23 @@ pub(in crate::server) async fn list(
         longest_first: query.parsed("sort", sort)?.is_some(),
     };
     if filter.failure.is_some() {
-        crate::server::access::require(&pass.grant, Scope::Operate)?;
+        crate::server::access::require(&principal.grant, Scope::Operate)?;
     }
     let view = View {
-        operator: pass.grant.has(Scope::Operate),
+        operator: principal.grant.has(Scope::Operate),
         output: query.flag("output")?.unwrap_or(true),
     };
-    let page = app.queries(&pass.grant).runs(filter, query.paging()).await?;
+    let page = app.queries(&principal.grant).runs(filter, query.paging()).await?;
     let runs = page.items.iter().map(|run| Run::new(run, view)).collect();
     Ok(Json(RunPage { runs, next: page.next.map(|key| key.to_string()) }))
 }
 
 pub(in crate::server) async fn one(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(id): Segment,
 ) -> Answer<RunDetails> {
-    let (queries, operator) = (app.queries(&pass.grant), pass.grant.has(Scope::Operate));
+    let (queries, operator) = (app.queries(&principal.grant), principal.grant.has(Scope::Operate));
     let run = queries.run(&id).await?;
     Ok(Json(RunDetails {
         attempts: Attempt::all(queries, &run.row).await?,
@@ -86,14 +86,14 @@ pub(in crate::server) struct FileAddress {
 /// Whoever may see a run may have its files, with no right to their repository.
 pub(in crate::server) async fn file(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     address: Result<Path<FileAddress>, axum::extract::rejection::PathRejection>,
     query: Query,
     method: Method,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
     let Path(address) = address.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
-    let queries = app.queries(&pass.grant);
+    let queries = app.queries(&principal.grant);
     let run = queries.run(&query.in_place_of(address.external_id)).await?;
     let unknown = || Problem::not_found("the run has attached no such file");
     crate::replica::path::check(&address.path).map_err(|_| unknown())?;
@@ -111,11 +111,11 @@ pub(in crate::server) struct JunctionPage {
 
 pub(in crate::server) async fn junctions(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(id): Segment,
     query: Query,
 ) -> Answer<JunctionPage> {
-    let page = app.queries(&pass.grant).junctions(&id, query.paging()).await?;
+    let page = app.queries(&principal.grant).junctions(&id, query.paging()).await?;
     Ok(Json(JunctionPage { junctions: page.items, next: page.next.map(|key| key.to_string()) }))
 }
 
@@ -131,24 +131,24 @@ pub(in crate::server) struct LogPage {
 
 pub(in crate::server) async fn logs(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(id): Segment,
     query: Query,
 ) -> Answer<LogPage> {
     let search = query.last("search");
     let filter = LogFilter { search: search.unwrap_or_default().into(), ..LogFilter::default() };
-    let (page, cursor) = app.queries(&pass.grant).logs(&id, filter, query.paging()).await?;
+    let (page, cursor) = app.queries(&principal.grant).logs(&id, filter, query.paging()).await?;
     let more = search.map(|_| page.next.is_some());
     Ok(Json(LogPage { logs: page.items, cursor: cursor.to_string(), more }))
 }
 
 pub(in crate::server) async fn cancel(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(id): Segment,
     query: Query,
 ) -> Result<StatusCode, Problem> {
-    match app.core.cancel(&id, query.flag("children")?.unwrap_or(false), &pass.grant).await? {
+    match app.core.cancel(&id, query.flag("children")?.unwrap_or(false), &principal.grant).await? {
         Cancellation::Requested(_) => Ok(StatusCode::ACCEPTED),
         Cancellation::AlreadyEnded => {
             Err(Problem::new(StatusCode::CONFLICT, "the run has already ended"))
@@ -181,17 +181,17 @@ async fn erase(
 
 pub(in crate::server) async fn erase_one(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(id): Segment,
     query: Query,
 ) -> Answer<Erased> {
-    erase(&app, Some(&id), &TagFilter::default(), &query, &pass.grant).await
+    erase(&app, Some(&id), &TagFilter::default(), &query, &principal.grant).await
 }
 
 /// Any other key is refused, since ignoring it would erase more than was meant.
 pub(in crate::server) async fn erase_tagged(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     query: Query,
 ) -> Answer<Erased> {
     let tags = query.tags().checked(&app.core.options.reading)?;
@@ -202,5 +202,5 @@ pub(in crate::server) async fn erase_tagged(
             "name the runs to erase with the filter `tag.KEY=VALUE`, and no other",
         ));
     }
-    erase(&app, None, &tags, &query, &pass.grant).await
+    erase(&app, None, &tags, &query, &principal.grant).await
 }

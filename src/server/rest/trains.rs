@@ -20,10 +20,10 @@ pub(in crate::server) struct ManifestPage {
 
 pub(in crate::server) async fn manifests(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     query: Query,
 ) -> Answer<ManifestPage> {
-    let page = app.queries(&pass.grant).manifests(query.paging()).await?;
+    let page = app.queries(&principal.grant).manifests(query.paging()).await?;
     Ok(Json(ManifestPage { manifests: page.items, next: page.next }))
 }
 
@@ -37,11 +37,12 @@ pub(in crate::server) struct Trains {
 
 pub(in crate::server) async fn statistics(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     query: Query,
 ) -> Answer<Trains> {
     let (span, bucket) = (super::troubles::span(&query)?, query.parsed("bucket", parse_duration)?);
-    let all = app.queries(&pass.grant).statistics(&query.values("train"), span, bucket).await?;
+    let all =
+        app.queries(&principal.grant).statistics(&query.values("train"), span, bucket).await?;
     let [since, until] = [all.times.start, all.times.end].map(Timestamp::from_millis);
     Ok(Json(Trains {
         since,

@@ -97,11 +97,11 @@ impl FailureGroup {
 
 pub(in crate::server) async fn failures(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     query: Query,
 ) -> Answer<Failures> {
     query.refuse_slips()?;
-    let (queries, trains) = (app.queries(&pass.grant), query.values("train"));
+    let (queries, trains) = (app.queries(&principal.grant), query.values("train"));
     let found = queries.failures(span(&query)?, &trains, query.tags(), query.paging()).await?;
     Ok(Json(Failures {
         since: Timestamp::from_millis(found.times.start),
@@ -142,11 +142,12 @@ fn log_filter(query: &Query) -> Result<LogFilter, Problem> {
 
 pub(in crate::server) async fn logs(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     query: Query,
 ) -> Answer<FoundLogs> {
     query.refuse_slips()?;
-    let page = app.queries(&pass.grant).search_logs(log_filter(&query)?, query.paging()).await?;
+    let page =
+        app.queries(&principal.grant).search_logs(log_filter(&query)?, query.paging()).await?;
     let show =
         |FoundLine { run, train, line }| RunLogLine { external_id: run, train_name: train, line };
     Ok(Json(FoundLogs {

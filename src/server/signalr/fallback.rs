@@ -18,8 +18,8 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::timeout;
 
 use crate::event::Text;
-use crate::event::pass::Pass;
-use crate::fanout::{Dialect, Framing, Newcomer, Protocol, as_sent_by_a_client};
+use crate::event::principal::Principal;
+use crate::fanout::{Dialect, Framing, NewConnection, Protocol, as_sent_by_a_client};
 use crate::server::query::Query;
 use crate::server::rest::Caller;
 use crate::server::{App, Problem, Shared, event_stream, pipe, upgrade};
@@ -49,9 +49,9 @@ struct Written {
 }
 
 /// Ends its session when it is dropped.
-struct Tenure(Arc<App>, String);
+struct SessionGuard(Arc<App>, String);
 
-impl Drop for Tenure {
+impl Drop for SessionGuard {
     fn drop(&mut self) {
         self.0.signalr.0.lock().remove(&self.1);
     }
@@ -64,9 +64,9 @@ fn id_of(query: &Query) -> Result<&str, Problem> {
 }
 
 impl Sessions {
-    fn find(&self, query: &Query, pass: &Pass) -> Result<Arc<Session>, Problem> {
+    fn find(&self, query: &Query, principal: &Principal) -> Result<Arc<Session>, Problem> {
         let found =
-            self.0.lock().get(id_of(query)?).filter(|it| it.subject == pass.subject).cloned();
+            self.0.lock().get(id_of(query)?).filter(|it| it.subject == principal.subject).cloned();
         let why =
             "this hub has no such connection; without WebSockets, SignalR needs a sticky session";
         found.ok_or_else(|| Problem::not_found(why))
@@ -82,15 +82,17 @@ pub(super) async fn receive(
 ) -> Result<Response, Problem> {
     let (id, is_stream) =
         (id_of(query)?, upgrade::lists(request.headers(), ACCEPT, "text/event-stream"));
-    let known =
-        request.extensions().get::<Arc<Pass>>().and_then(|pass| app.signalr.find(query, pass).ok());
+    let known = request
+        .extensions()
+        .get::<Arc<Principal>>()
+        .and_then(|principal| app.signalr.find(query, principal).ok());
     if let Some(session) = known {
         return poll(&session).await;
     }
-    let (pass, seat) = match upgrade::admit(&app, &request) {
+    let (principal, quota_permit) = match upgrade::admit(&app, &request) {
         // The engine says `restarting`, and ends the connection.
         Err(_) if app.core.is_stopping() => {
-            (request.extensions().get::<Arc<Pass>>().cloned(), None)
+            (request.extensions().get::<Arc<Principal>>().cloned(), None)
         }
         admitted => admitted?,
     };
@@ -98,7 +100,7 @@ pub(super) async fn receive(
     let (io, said, chunks) = pipe::open();
     let mut written = Some(Written { chunks, taken: Vec::new() });
     let streamed = written.take_if(|_| is_stream);
-    let subject = pass.as_ref().and_then(|pass| pass.subject.clone());
+    let subject = principal.as_ref().and_then(|principal| principal.subject.clone());
     let session =
         Arc::new(Session { subject, said, written: written.into(), polled: Notify::new() });
     if !Arc::ptr_eq(
@@ -107,11 +109,19 @@ pub(super) async fn receive(
     ) {
         return Err(Problem::new(StatusCode::CONFLICT, "the connection's id is in use"));
     }
-    let tenure = Tenure(app.clone(), id.into());
+    let tenure = SessionGuard(app.clone(), id.into());
     let (dialect, framing) = (Dialect::SignalR, Framing::Plain);
-    let newcomer =
-        Newcomer { io, unread: Vec::new(), place: None, dialect, framing, protocol, pass, seat };
-    app.core.engine.attach(newcomer, |_| {}).await;
+    let new_connection = NewConnection {
+        io,
+        unread: Vec::new(),
+        place: None,
+        dialect,
+        framing,
+        protocol,
+        principal,
+        quota_permit,
+    };
+    app.core.engine.attach(new_connection, |_| {}).await;
     if let Some(written) = streamed {
         return Ok(event_stream(written.chunks, tenure));
     }
@@ -127,9 +137,9 @@ pub(super) async fn receive(
 }
 
 /// Each record becomes one event.
-fn event_stream(mut chunks: mpsc::Receiver<Bytes>, tenure: Tenure) -> Response {
+fn event_stream(mut chunks: mpsc::Receiver<Bytes>, tenure: SessionGuard) -> Response {
     let chunks = stream::poll_fn(move |cx| {
-        let _kept: &Tenure = &tenure;
+        let _kept: &SessionGuard = &tenure;
         chunks.poll_recv(cx)
     });
     let events = chunks.flat_map(|chunk: Bytes| {
@@ -179,11 +189,11 @@ async fn poll(session: &Session) -> Result<Response, Problem> {
 
 pub(in crate::server) async fn send(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     query: Query,
     body: Body,
 ) -> Result<(), Problem> {
-    let session = app.signalr.find(&query, &pass)?;
+    let session = app.signalr.find(&query, &principal)?;
     let body = app.bodies.read(body, app.core.options.fanout.frame, "limits.frame").await?;
     let sent = session.said.send(as_sent_by_a_client(Some(&body.bytes)).into()).await;
     sent.map_err(|_| Problem::not_found("the connection has ended"))
@@ -191,9 +201,9 @@ pub(in crate::server) async fn send(
 
 pub(in crate::server) async fn end(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     query: Query,
 ) -> Result<StatusCode, Problem> {
-    let _ = app.signalr.find(&query, &pass)?.said.send(as_sent_by_a_client(None).into()).await;
+    let _ = app.signalr.find(&query, &principal)?.said.send(as_sent_by_a_client(None).into()).await;
     Ok(StatusCode::ACCEPTED)
 }

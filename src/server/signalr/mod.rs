@@ -146,7 +146,7 @@ struct Open(Arc<App>);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Said {
+struct ClientMessage {
     r#type: u8,
     invocation_id: Option<String>,
     #[serde(default)]
@@ -160,8 +160,8 @@ impl Protocol for Open {
         for text in text.split_inclusive(RECORD_END) {
             let said = text
                 .strip_suffix(RECORD_END)
-                .and_then(|json| serde_json::from_str::<Said>(json).ok());
-            let Some(Said { r#type, invocation_id, target, arguments }) = said else {
+                .and_then(|json| serde_json::from_str::<ClientMessage>(json).ok());
+            let Some(ClientMessage { r#type, invocation_id, target, arguments }) = said else {
                 return link.close(&CloseReason::Violation(1002, "a record cannot be read".into()));
             };
             let mut completion =

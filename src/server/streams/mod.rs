@@ -115,11 +115,11 @@ struct RunStream {
 
 pub(super) async fn list(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     Segment(id): Segment,
 ) -> Answer<Streams> {
-    let run = app.queries(&pass.grant).run(&id).await?;
-    let streams = app.core.store.streams_of(&run.row, &pass.grant).await?.into_iter();
+    let run = app.queries(&principal.grant).run(&id).await?;
+    let streams = app.core.store.streams_of(&run.row, &principal.grant).await?.into_iter();
     let streams = streams.map(|(name, stream)| {
         let Head { id, tail, ending, attempt_offset, .. } = stream.head;
         RunStream {

@@ -85,7 +85,7 @@ fn metadata(stream: &Stream) -> Response {
 
 pub(in crate::server) async fn read(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     address: Address,
     query: Query,
     request: Request,
@@ -94,7 +94,7 @@ pub(in crate::server) async fn read(
     let stream = app
         .core
         .store
-        .stream(&address.run, &address.name, &pass.grant)
+        .stream(&address.run, &address.name, &principal.grant)
         .await?
         .ok_or_else(no_stream)?;
     if request.method() == Method::HEAD {
@@ -103,7 +103,7 @@ pub(in crate::server) async fn read(
     let from = place(start, &stream)?;
     if matches!(stream.expiry, Expiry::Idle(_)) {
         // A read does not fail for want of a longer life.
-        let _ = app.change_stream(address, &pass.grant, Change::Touch).await;
+        let _ = app.change_stream(address, &principal.grant, Change::Touch).await;
     }
     let echoed_cursor = query.last("cursor").and_then(|text| text.parse().ok());
     if live == Some(Live::Sse) {
@@ -156,16 +156,16 @@ async fn poll(app: &App, stream: &Stream) -> Result<Page, Problem> {
     let (id, from) = (stream.head.id, stream.head.tail);
     let watch = app.streams.watch(id, from);
     let mut news = watch.news().ok_or_else(no_stream)?;
-    let (deadline, mut told) = (tokio::time::Instant::now() + app.options.long_poll, None);
+    let (deadline, mut pushed) = (tokio::time::Instant::now() + app.options.long_poll, None);
     loop {
-        let page = match told {
+        let page = match pushed {
             Some(page) => page,
             None => app.streams.read(id, from).await?.ok_or_else(no_stream)?,
         };
         if page.head.version > stream.head.version {
             return Ok(page);
         }
-        told = match tokio::time::timeout_at(deadline, news.recv()).await {
+        pushed = match tokio::time::timeout_at(deadline, news.recv()).await {
             Err(_) | Ok(Err(RecvError::Closed)) => return Ok(page),
             Ok(Ok(news)) => news.ok_or_else(no_stream)?.since(from),
             Ok(Err(RecvError::Lagged(_))) => None,

@@ -11,7 +11,7 @@ use bytes::Bytes;
 
 use super::{Address, describe, put};
 use crate::event::grant::Grant;
-use crate::event::pass::Pass;
+use crate::event::principal::Principal;
 use crate::event::stream::{Append, Conflict, Expiry, Format, Opening, Producer};
 use crate::event::{Attempt, Text, Timestamp, named};
 use crate::record::streams::{Change, Done, Order, Refusal};
@@ -122,7 +122,7 @@ impl App {
 
 pub(in crate::server) async fn create(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     address: Address,
     OriginalUri(uri): OriginalUri,
     headers: HeaderMap,
@@ -147,7 +147,7 @@ pub(in crate::server) async fn create(
     // The run's start may have come by the bus just now.
     app.core.write_what_is_heard().await;
     let Done { head, is_new, .. } =
-        match app.change_stream(address, &pass.grant, Change::Open(opening)).await {
+        match app.change_stream(address, &principal.grant, Change::Open(opening)).await {
             Ok(done) => done,
             Err(refusal) => return Ok(refuse(refusal)),
         };
@@ -163,7 +163,7 @@ pub(in crate::server) async fn append(
     request: Request,
 ) -> Result<Response, Problem> {
     let (mut request, body) = request.into_parts();
-    let pass: Arc<Pass> =
+    let principal: Arc<Principal> =
         request.extensions.remove().ok_or_else(crate::server::access::no_token)?;
     let headers = &request.headers;
     let (content_type, closes) =
@@ -186,7 +186,7 @@ pub(in crate::server) async fn append(
         producer: producer.clone(),
     };
     let Done { head, is_new, highest_seq } =
-        match app.change_stream(address, &pass.grant, Change::Append(append)).await {
+        match app.change_stream(address, &principal.grant, Change::Append(append)).await {
             Ok(done) => done,
             Err(refusal) => return Ok(refuse(refusal)),
         };
@@ -205,9 +205,9 @@ pub(in crate::server) async fn append(
 
 pub(in crate::server) async fn delete(
     State(app): Shared,
-    Extension(pass): Caller,
+    Extension(principal): Caller,
     address: Address,
 ) -> Response {
-    let deleted = app.change_stream(address, &pass.grant, Change::Delete).await;
+    let deleted = app.change_stream(address, &principal.grant, Change::Delete).await;
     deleted.map_or_else(refuse, |_| StatusCode::NO_CONTENT.into_response())
 }

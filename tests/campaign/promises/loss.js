@@ -1,4 +1,4 @@
-import { isOutcome } from '../history.js';
+import { isOutcome, logOfEachSite } from '../history.js';
 
 /** @typedef {import('../history.js').History} History */
 
@@ -31,10 +31,15 @@ function* untoldShedding({ floods, subscribers }) {
  * @param {History} history
  */
 function* uncountedByWorkers({ lives, logs }) {
-  for (const { name, site, records, report, endings } of lives) {
-    if (records !== 'hub' || !report) continue;
-    const own =
-      logs.find((log) => log.site === site)?.events.filter(({ run, seq }) => seq && sourceOf(run) === name) ?? [];
+  const callers = lives.filter(({ records }) => records === 'hub');
+  /** @type {Map<string, import('../history.js').Frame[]>} */
+  const recorded = new Map(callers.map(({ name }) => [name, []]));
+  for (const events of logOfEachSite(logs)) {
+    for (const event of events) if (event.seq) recorded.get(sourceOf(event.run))?.push(event);
+  }
+  for (const { name, report, endings } of callers) {
+    if (!report) continue;
+    const own = recorded.get(name) ?? [];
     const lengths = new Map(own.filter(isOutcome).map(({ run, seq }) => [run, seq]));
     const atLeast = endings.reduce((sum, { ended }) => sum + (lengths.get(ended) ?? 2), 0);
     const [missing, counted] = [atLeast - own.length, report.shed + report.unsent];

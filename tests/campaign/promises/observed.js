@@ -1,4 +1,4 @@
-// The promises whose evidence the campaign gathers in so many words: probes, gauges and holdings.
+// The promises whose evidence the campaign gathers in so many words: probes, gauges, costs and holdings.
 import { isDeepStrictEqual } from 'node:util';
 
 /** @typedef {import('../history.js').History} History */
@@ -19,6 +19,18 @@ export const noRunWaits = (history) => failedProbes(history, 'run');
 
 /** @param {History} history */
 export const noSubscriberSlowsAnother = (history) => failedProbes(history, 'delivery');
+
+/** @param {History} history */
+export const anotherHubTakesOver = (history) => failedProbes(history, 'takeover');
+
+/** @param {History} history */
+export function* readsAreCheap(history) {
+  yield* failedProbes(history, 'commit');
+  if (history.costs.length === 0) yield 'no read was measured';
+  for (const { what, pages, limit } of history.costs) {
+    if (!(pages > 0 && pages <= limit)) yield `${what} touched ${pages} pages, where 1 to ${limit} are due`;
+  }
+}
 
 /** @param {History} history */
 export function* everythingIsBounded({ gauges }) {

@@ -7,7 +7,7 @@ import type { Session } from './types';
 const GAP_SHOWN_MS = 30_000;
 const SESSION_RETRY_MS = 2000;
 
-const identity = ({ subject, scopes }: Session) => JSON.stringify([subject, scopes]);
+const identity = ({ subject, scopes, narrowed }: Session) => JSON.stringify([subject, scopes, narrowed]);
 
 /** Dispatches `change`, and `replaced` if its cookie has become another user's. */
 export class Connection extends EventTarget {
@@ -55,6 +55,15 @@ export class Connection extends EventTarget {
 
   may(scope: string) {
     return this.session?.accessControl === false || Boolean(this.session?.scopes.includes(scope));
+  }
+
+  get isNarrowed() {
+    return Boolean(this.session?.narrowed?.length);
+  }
+
+  /** Alerts and schedules are of whole trains, so someone who sees only some of a train's runs gets none. */
+  get seesAlerts() {
+    return this.may('operate') && !this.session?.narrowed?.some((by) => by === 'runs' || by === 'tags');
   }
 
   heed({ type, reason, dropped = 0 }: Notice) {

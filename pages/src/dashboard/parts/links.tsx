@@ -1,8 +1,9 @@
 // Links to the things that the dashboard shows.
 import { useState } from 'preact/hooks';
 import { addressOf } from '../address';
-import { count } from '../format';
+import { count, counted } from '../format';
 import type { Maybe } from '../hub/types';
+import { naturalOrder } from './table';
 
 const [SHOWN_KEYS, SHOWN_VALUES] = [3, 5];
 
@@ -50,28 +51,31 @@ export function Affected({
 }) {
   const [isWhole, setWhole] = useState(false);
   const all = Object.entries(tags ?? {}).sort(([a], [b]) => Number(b === 'tenant') - Number(a === 'tenant'));
-  const shown = isWhole
-    ? all
-    : all.slice(0, SHOWN_KEYS).map(([key, values]) => [key, values.slice(0, SHOWN_VALUES)] as const);
-  const hidden = all.flatMap(([, values]) => values).length - shown.flatMap(([, values]) => values).length;
   if (all.length === 0) return null;
+  const more = (hidden: number, text: string) =>
+    !isWhole &&
+    hidden > 0 && (
+      <button class="plain" onClick={() => setWhole(true)}>
+        and {text}
+      </button>
+    );
   return (
     <div class="affected wrap" role="group" aria-label="Affected">
-      {shown.map(([key, values]) => (
+      {all.slice(0, isWhole ? undefined : SHOWN_KEYS).map(([key, values]) => (
         <span key={key} class="wrap">
           <span class="clip muted">{key}</span>
-          {values.map((value) => (
-            <a key={value} class="tag clip" href={addressOfTag(`${key}:${value}`)} title={`${key}:${value}`}>
-              {value}
-            </a>
-          ))}
+          {values
+            .toSorted(naturalOrder)
+            .slice(0, isWhole ? undefined : SHOWN_VALUES)
+            .map((value) => (
+              <a key={value} class="tag clip" href={addressOfTag(`${key}:${value}`)} title={`${key}:${value}`}>
+                {value}
+              </a>
+            ))}
+          {more(values.length - SHOWN_VALUES, `${count(values.length - SHOWN_VALUES)} more`)}
         </span>
       ))}
-      {hidden > 0 && (
-        <button class="plain" onClick={() => setWhole(true)}>
-          and {count(hidden)} more
-        </button>
-      )}
+      {more(all.length - SHOWN_KEYS, counted(all.length - SHOWN_KEYS, 'other tag'))}
     </div>
   );
 }

@@ -23,6 +23,8 @@ interface View {
   /** The parameters that say which thing. When another changes, the page stays, and so does the focus. */
   subject?: string[];
   scope?: string;
+  /** It is about everyone's runs, so the hub refuses it to a narrowed credential. */
+  isOfWholeHub?: boolean;
 }
 
 const VIEWS = new Map<string, View>([
@@ -34,7 +36,7 @@ const VIEWS = new Map<string, View>([
   ['logs', { Content: LogsView, name: 'Logs', scope: 'operate' }],
   ['files', { Content: FilesView, name: 'Files', subject: ['repo', 'path'] }],
   ['federation', { Content: FederationView, name: 'Federation', scope: 'admin' }],
-  ['hub', { Content: HubView, name: 'Hub', scope: 'operate' }],
+  ['hub', { Content: HubView, name: 'Hub', scope: 'operate', isOfWholeHub: true }],
 ]);
 
 function DeadEnd({ title, children }: { title: string; children: ComponentChildren }) {
@@ -43,8 +45,8 @@ function DeadEnd({ title, children }: { title: string; children: ComponentChildr
 }
 
 export const sectionsFor = (connection: Connection) =>
-  [...VIEWS].flatMap(([view, { name, scope }]): Array<[string, string]> =>
-    name && (!scope || connection.may(scope)) ? [[view, name]] : [],
+  [...VIEWS].flatMap(([view, { name, scope, isOfWholeHub }]): Array<[string, string]> =>
+    name && (!scope || connection.may(scope)) && !(isOfWholeHub && connection.isNarrowed) ? [[view, name]] : [],
   );
 
 export function pageAt(

@@ -14,7 +14,7 @@ const EVERY_MS = 3000;
 
 export function useAlerts(train?: string) {
   return usePoll(
-    usePage().connection.may('operate') && ['alerts', train],
+    usePage().connection.seesAlerts && ['alerts', train],
     async (api) =>
       (await api.get('/v1/alerts', { train })).alerts.sort((a, b) => Date.parse(b.since) - Date.parse(a.since)),
     EVERY_MS,
@@ -25,12 +25,13 @@ export const AlertBadge = ({ kind }: Pick<Alert, 'kind'>) => (
   <Badge tone={kind === 'Failing' ? 'bad' : 'warning'}>{kind}</Badge>
 );
 
-function cause({ trainName, summary, runs, tags }: Alert) {
+function cause({ kind, trainName, summary, runs, tags }: Alert) {
+  const state = kind === 'Failing' ? 'Failed' : 'InProgress';
   return (
     <div class="stacked">
       <TrainLink name={trainName} />
       <p>{plainText(summary)}</p>
-      <Affected tags={tags} addressOfTag={(tag) => addressOf('runs', { train: trainName, tag })} />
+      <Affected tags={tags} addressOfTag={(tag) => addressOf('runs', { state, train: trainName, tag })} />
       {runs.length > 0 && (
         <div class="line sample">
           <span class="aside">Such as</span>

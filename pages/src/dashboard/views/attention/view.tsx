@@ -4,7 +4,7 @@ import { count, percent, sum } from '../../format';
 import type { Train } from '../../hub/types';
 import { FilterBar, readFilters } from '../../parts/filters';
 import { Badge, Card, Heading, Loading, Note, Tile, Tiles, When } from '../../parts/layout';
-import { useTitle } from '../../state/page';
+import { usePage, useTitle } from '../../state/page';
 import { usePoll } from '../../state/poll';
 import { useHold } from '../runs/hold';
 import { useListedRuns } from '../runs/listed-runs';
@@ -95,6 +95,7 @@ function LatestRuns() {
 
 export function AttentionView({ params }: { params: URLSearchParams }) {
   useTitle('Attention');
+  const { seesAlerts } = usePage().connection;
   const range = rangeOf(params, '24h');
   const filters = readFilters(params);
   const { train, tag } = filters;
@@ -113,7 +114,11 @@ export function AttentionView({ params }: { params: URLSearchParams }) {
       <Heading title="Attention">
         <RangeChoices range={range} view="attention" query={{ train, tag }} />
       </Heading>
-      <OpenAlerts />
+      {seesAlerts ? (
+        <OpenAlerts />
+      ) : (
+        <p class="card all-clear muted">Alerts are about whole trains, and you see only some of their runs.</p>
+      )}
       <Totals range={range} />
       <Card title="Failures" actions={filterBar}>
         {failures?.failures.length ? (

@@ -30,7 +30,7 @@ const QUEUE_COLUMNS: Array<Column<Queue>> = [
     cell: ({ name }) => (
       <>
         <b>{name}</b>
-        <span class="clip muted">{QUEUES[name]}</span>
+        <p class="muted">{QUEUES[name]}</p>
       </>
     ),
     order: ({ name }) => name,

@@ -32,12 +32,17 @@ const DECLARED_EVERY_MS = 15_000;
 
 export function TrainsView({ params }: { params: URLSearchParams }) {
   useTitle('Trains');
-  const mayOperate = usePage().connection.may('operate');
+  const { connection } = usePage();
+  const mayOperate = connection.may('operate');
   const range = rangeOf(params, '1h');
   const search = params.get('search') ?? '';
   const statistics = usePoll(['statistics', range.since], (api) => readStatistics(api, range), range.everyMs).data;
   const manifests = usePoll(['manifests'], readManifests, DECLARED_EVERY_MS).data;
-  const schedules = usePoll(mayOperate && ['schedules'], (api) => readSchedules(api), DECLARED_EVERY_MS).data;
+  const schedules = usePoll(
+    connection.seesAlerts && ['schedules'],
+    (api) => readSchedules(api),
+    DECLARED_EVERY_MS,
+  ).data;
   const alerts = useAlerts().data;
 
   const trains = useMemo(() => {

@@ -132,7 +132,7 @@ function Plots({ name, range, statistics }: { name: string; range: Range; statis
 export function TrainView({ params }: { params: URLSearchParams }) {
   const name = params.get('name')!;
   useTitle(name);
-  const mayOperate = usePage().connection.may('operate');
+  const { connection } = usePage();
   // A link from an alert names no span, and its train may run only once a day.
   const range = rangeOf(params, '24h');
   const statistics = usePoll(
@@ -141,7 +141,11 @@ export function TrainView({ params }: { params: URLSearchParams }) {
     range.everyMs,
   ).data;
   const manifests = usePoll(['manifests'], readManifests, DECLARED_EVERY_MS).data;
-  const schedules = usePoll(mayOperate && ['schedules'], (api) => readSchedules(api, name), DECLARED_EVERY_MS);
+  const schedules = usePoll(
+    connection.seesAlerts && ['schedules'],
+    (api) => readSchedules(api, name),
+    DECLARED_EVERY_MS,
+  );
   const alerts = useAlerts(name);
   const failures = useFailures(range, { train: name, tag: [] });
   const schedule = schedules.data?.get(name);
@@ -163,7 +167,7 @@ export function TrainView({ params }: { params: URLSearchParams }) {
         <a class="button" href={addressOf('runs', { train: name })}>
           See its runs
         </a>
-        {mayOperate && (
+        {connection.may('operate') && (
           <a class="button" href={addressOf('logs', { train: name, since: range.since })}>
             Its logs
           </a>

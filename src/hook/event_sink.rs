@@ -10,7 +10,7 @@ use crate::event::{Event, Message, Text};
 pub(crate) type Receipt = oneshot::Receiver<()>;
 
 /// No method waits.
-pub(crate) trait Outlet: Send + Sync {
+pub(crate) trait EventSink: Send + Sync {
     /// Records and broadcasts a message that no run waits for.
     fn send(&self, message: Message);
 

@@ -22,7 +22,7 @@ const LAST_LINES: usize = 200;
 /// What a failure's reason quotes.
 const QUOTED_LINES: usize = 10;
 
-pub(super) struct Logbook {
+pub(super) struct OutputLog {
     worker: Worker,
     run: Run,
     state: Mutex<State>,
@@ -66,7 +66,7 @@ impl State {
     }
 }
 
-impl Logbook {
+impl OutputLog {
     pub(super) fn new(worker: Worker, run: Run) -> Self {
         Self { worker, run, state: Mutex::default(), has_lines: Notify::new() }
     }

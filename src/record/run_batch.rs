@@ -22,7 +22,7 @@ use crate::event::{Attempt, Event, EventType, Tags, Text};
 /// Roughly what a run's row takes with its index entries.
 const RUN_BYTES: usize = 480;
 
-pub(super) struct Ledger {
+pub(super) struct RunBatch {
     pub(super) tx: Transaction,
     runs: HashMap<Text, Slot>,
     /// The identities of recorded events whose pointers are not in their run's row.
@@ -60,7 +60,7 @@ pub(crate) fn identity_key(event: &Event, identity: Identity) -> i64 {
     if identity.undated { stable_hash(&event.run, event.id.as_bytes()) } else { identity.key }
 }
 
-impl Ledger {
+impl RunBatch {
     pub(super) fn new(tx: Transaction) -> Self {
         let cache = std::mem::take(&mut *tx.store.0.cache.lock());
         Self {
@@ -131,7 +131,7 @@ impl Ledger {
         Some(&mut slot.row)
     }
 
-    /// Takes a run out of the ledger and the roll-ups. The caller deletes its rows.
+    /// Takes a run out of the batch and the roll-ups. The caller deletes its rows.
     #[cfg(feature = "hub")]
     pub(super) fn forget(&mut self, row: &RunRow) {
         self.cache.take(&row.external_id);

@@ -8,16 +8,16 @@ use crate::event::{ArtifactChange, Text};
 use crate::record::sql::{Param, Sql, sql};
 use crate::record::{StoreError, Transaction};
 use crate::replica::repository::Repository;
-use crate::replica::{Audience, Change, Replica, Slot, path};
+use crate::replica::{Change, Replica, Slot, path};
 
-pub(crate) struct Shelf {
+pub(crate) struct ItemBatch {
     pub(crate) repository: Repository,
     pub(crate) replica: Replica,
     /// Paths whose properties were written at another site, and so name none of this one's runs.
     pub(crate) foreign: BTreeSet<Text>,
 }
 
-impl Shelf {
+impl ItemBatch {
     /// Loads what [`Replica`] needs in order to change these paths.
     pub(crate) async fn load(
         tx: &mut Transaction,
@@ -163,7 +163,7 @@ async fn queue(
             .collect();
         let (mut queued, mut cancelled) = (Vec::new(), Vec::new());
         for (path, change) in latest {
-            match change.audience == Audience::Nobody && cancels {
+            match change.undoes_create && cancels {
                 true => cancelled.push(path.into()),
                 false => queued.push((path.clone(), super::queue::operation(change))),
             }

@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::audience::Interest;
-use super::connection::{Stance, SubscriptionKey};
+use super::connection::{FeedState, SubscriptionKey};
 use super::shard::{Shard, ShardHandle};
 use super::{FeedPage, Item, Notice};
 use crate::event::Event;
@@ -63,7 +63,7 @@ enum Offer {
 }
 
 /// Each method returns `None` once the subscription is gone.
-struct Feeder {
+struct CatchUp {
     shard: Arc<ShardHandle>,
     archive: Arc<dyn Archive>,
     key: SubscriptionKey,
@@ -80,7 +80,7 @@ async fn patiently<T, F: Future<Output = Result<T, Unavailable>>>(read: impl Fn(
     }
 }
 
-impl Feeder {
+impl CatchUp {
     async fn run(self, task: Task) -> Option<()> {
         let key = self.key;
         match task {
@@ -183,14 +183,14 @@ impl Feeder {
 }
 
 impl Shard {
-    pub(super) fn start_feeder(&mut self, key: SubscriptionKey, task: Task) {
+    pub(super) fn start_catch_up(&mut self, key: SubscriptionKey, task: Task) {
         let subscription = &mut self.subscriptions[key];
         let interest = self.audiences[subscription.audience].interest.clone();
-        let feeder =
-            Feeder { shard: self.handle.clone(), archive: self.archive.clone(), key, interest };
+        let catch_up =
+            CatchUp { shard: self.handle.clone(), archive: self.archive.clone(), key, interest };
         // Boxed, so that the finished task which the handle keeps alive is small.
-        let work = Box::pin(async move { feeder.run(task).await.unwrap_or_default() });
-        subscription.feeder = Some(AbortOnDropHandle::new(tokio::spawn(work)));
+        let work = Box::pin(async move { catch_up.run(task).await.unwrap_or_default() });
+        subscription.catch_up = Some(AbortOnDropHandle::new(tokio::spawn(work)));
     }
 
     /// Takes one write's worth of the events, or none while the socket is blocked.
@@ -216,7 +216,7 @@ impl Shard {
         let subscription = self.subscriptions.get_mut(key)?;
         let has_caught_up = cursor.position >= self.head.position;
         if has_caught_up {
-            (subscription.stance, subscription.feeder) = (Stance::Following(cursor), None);
+            (subscription.feed_state, subscription.catch_up) = (FeedState::Following(cursor), None);
         }
         Some(has_caught_up)
     }
@@ -225,11 +225,11 @@ impl Shard {
     fn release_held(&mut self, key: SubscriptionKey, has_ended: bool) {
         self.close_overflowed();
         let Some(subscription) = self.subscriptions.get_mut(key) else { return };
-        let Stance::Joining(told) = &mut subscription.stance else { return };
-        let held = told.held.take();
+        let FeedState::Joining(sent_states) = &mut subscription.feed_state else { return };
+        let held = sent_states.held.take();
         if has_ended {
-            told.end_snapshot(self.now);
-            subscription.feeder = None;
+            sent_states.end_snapshot(self.now);
+            subscription.catch_up = None;
         }
         let Some(mut held) = held else { return };
         if let dropped @ 1.. = std::mem::take(&mut subscription.dropped) {

@@ -17,7 +17,7 @@ const MOST_RUNS: usize = 10_000;
 const MOST_IDS: usize = 128;
 
 /// What one subscription has been told of each run.
-pub(super) struct Told {
+pub(super) struct SentStates {
     /// Live events, which wait while the snapshot is sent.
     pub(super) held: Option<Box<ShedQueue<Arc<Delivery>>>>,
     runs: HashMap<Text, Mark>,
@@ -34,7 +34,7 @@ struct Mark {
     ids: HashSet<Text>,
 }
 
-impl Told {
+impl SentStates {
     pub(super) fn new(most_bytes: usize) -> Box<Self> {
         let held = ShedQueue::new(Capacity { items: usize::MAX, bytes: most_bytes });
         Box::new(Self {
@@ -89,20 +89,21 @@ impl Mark {
         if self.ids.contains(&event.id) && !(is_wait && self.standing != Some(standing)) {
             return false;
         }
-        let has_ended = self.standing.is_some_and(|told| told.phase == Phase::Ended);
+        let has_ended = self.standing.is_some_and(|sent_states| sent_states.phase == Phase::Ended);
         // The id of a run that has expired, or was erased, counts its attempts from 1 again.
         let begins_anew = has_ended && event.kind.is_opening() && event.timestamp > self.latest;
         match self.standing {
-            Some(told) if told.attempt >= standing.attempt && !begins_anew => {
+            Some(sent_states) if sent_states.attempt >= standing.attempt && !begins_anew => {
                 let is_repeat = match event.kind {
                     EventType::Started => {
-                        self.has_start || told.phase != Phase::Queued && told != standing
+                        self.has_start
+                            || sent_states.phase != Phase::Queued && sent_states != standing
                     }
                     EventType::Progress => self.progress.is_some_and(|at| event.timestamp < at),
                     EventType::Waiting | EventType::Resumed => false,
-                    kind => kind.changes_state() && told == standing,
+                    kind => kind.changes_state() && sent_states == standing,
                 };
-                if is_repeat || standing.is_behind(told) {
+                if is_repeat || standing.is_behind(sent_states) {
                     return false;
                 }
             }

@@ -21,7 +21,7 @@ type Answer = oneshot::Sender<Result<Accepted, StoreError>>;
 type Request = (Vec<Heartbeat>, Arc<Grant>, Answer);
 
 #[derive(Default)]
-pub(super) struct Pulse {
+pub(super) struct HeartbeatQueue {
     waiting: Mutex<Waiting>,
     is_filled: Notify,
     is_awaited: Notify,
@@ -38,7 +38,7 @@ struct Waiting {
     asked_at: [Option<Instant>; 2],
 }
 
-impl Pulse {
+impl HeartbeatQueue {
     pub(super) fn push(&self, heartbeat: Heartbeat, route: Route) {
         let mut waiting = self.waiting.lock();
         match waiting.runs < MOST_WAITING_RUNS {
@@ -83,15 +83,15 @@ impl Pulse {
 
 impl Writer {
     pub(super) async fn write_heartbeats(&self) {
-        let pulse = &self.pulse;
+        let heartbeat_queue = &self.heartbeat_queue;
         loop {
             let lingered = async {
-                if pulse.waiting.lock().heard.is_empty() {
-                    pulse.is_filled.notified().await;
+                if heartbeat_queue.waiting.lock().heard.is_empty() {
+                    heartbeat_queue.is_filled.notified().await;
                 }
                 tokio::time::sleep(LINGER).await;
             };
-            tokio::select! { () = pulse.is_awaited.notified() => {}, () = lingered => {} }
+            tokio::select! { () = heartbeat_queue.is_awaited.notified() => {}, () = lingered => {} }
             let (mut due, asked, has_refused) = self.take_heartbeats();
             due.extend(has_refused.then(Heartbeat::refusal));
             if due.is_empty() && asked.is_empty() {
@@ -103,14 +103,14 @@ impl Writer {
                     Ok(answers) => answers.into_iter().map(Ok).collect(),
                     Err(error) => {
                         tracing::debug!(%error, "heartbeats are lost");
-                        pulse.note_refusal();
+                        heartbeat_queue.note_refusal();
                         vec![(); asked.len() + 1]
                             .into_iter()
                             .map(|()| Err(error.clone()))
                             .collect::<Vec<_>>()
                     }
                 };
-            pulse.waiting.lock().asked_at[1] = None;
+            heartbeat_queue.waiting.lock().asked_at[1] = None;
             let mut answers = answers.into_iter();
             for run in answers.next().into_iter().flatten().flat_map(|accepted| accepted.cancel) {
                 let _ = self.cancellations.send(run);
@@ -123,7 +123,8 @@ impl Writer {
 
     fn take_heartbeats(&self) -> (Vec<Heartbeat>, Vec<Request>, bool) {
         let stands_by = self.taken.lock().stands_by;
-        let (mut waiting, confirmations) = (self.pulse.waiting.lock(), self.confirmations.lock());
+        let (mut waiting, confirmations) =
+            (self.heartbeat_queue.waiting.lock(), self.confirmations.lock());
         let mut due = Vec::new();
         waiting.heard.retain(|(since, route, heartbeat)| {
             let is_anothers = *route == Route::Relay || *route == Route::Bus && stands_by;

@@ -6,7 +6,7 @@ use super::Text;
 use super::grant::Grant;
 
 #[derive(Debug, Default)]
-pub(crate) struct Pass {
+pub(crate) struct Principal {
     pub(crate) grant: Arc<Grant>,
     pub(crate) subject: Option<Text>,
     /// In milliseconds, as is `issued_at`.

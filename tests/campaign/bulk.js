@@ -1,0 +1,56 @@
+// The runs that make a campaign large. They are only a start and an outcome, and no subscriber follows them.
+import { repeat } from './repeat.js';
+
+const TRAIN = 'Bulk';
+const TURN_MS = 200;
+const MOST_IN_A_POST = 500;
+/** The rest is posted to whichever hubs take it. */
+const SHARE_OF_THE_BUS = 0.2;
+
+/**
+ * @param {import('../support/scope.js').Owner} owner
+ * @param {object} plan
+ * @param {import('./workers.js').WorkerProcess[]} plan.workers
+ * @param {import('./sites.js').Station[]} plan.stations
+ * @param {number} plan.rate runs in a second
+ * @param {(runs: number) => boolean} plan.isEnough
+ * @param {import('./history.js').History['acknowledged']} plan.acknowledged
+ */
+export function startBulk(owner, { workers, stations, rate, isEnough, acknowledged }) {
+  const beganAt = Date.now();
+  let [made, runs] = [0, 0];
+
+  const broadcast = () => {
+    const count = Math.ceil((rate * SHARE_OF_THE_BUS * TURN_MS) / 1000);
+    const worker = workers.find(({ role, takesRuns }) => role.records === 'bus' && takesRuns);
+    if (!worker || count === 0 || isEnough(runs)) return;
+    worker.begin({ train: TRAIN, count });
+    [made, runs] = [made + count, runs + count];
+  };
+
+  /** @param {import('./sites.js').Station} station */
+  const publisher = ({ site, hub }) => {
+    /** @type {string[]} sent again until they are acknowledged */
+    let ids = [];
+    return async () => {
+      const due = isEnough(runs) ? 0 : Math.floor((rate * (Date.now() - beganAt)) / 1000) - made;
+      if (ids.length === 0) ids = Array.from({ length: Math.min(due, MOST_IN_A_POST) }, () => `bulk:${made++}`);
+      if (ids.length === 0) return;
+      const events = ids.flatMap((externalId) =>
+        ['Started', 'Completed'].map((eventType, n) => ({
+          eventType,
+          eventId: `${externalId}.${n}`,
+          externalId,
+          trainName: TRAIN,
+        })),
+      );
+      const answer = await hub.post('/v1/events', events).catch(() => undefined);
+      if (answer?.status !== 200) return;
+      acknowledged.push(...events.map(({ eventId }) => ({ site, id: eventId })));
+      runs += ids.splice(0).length;
+    };
+  };
+
+  const stops = [broadcast, ...stations.map(publisher)].map((work) => repeat(owner, TURN_MS, work));
+  return { runs: () => runs, stop: () => Promise.all(stops.map((stop) => stop())) };
+}
