@@ -58,7 +58,7 @@ export async function smallFiles(owner, quick) {
       { label: 'rsync --fsync to a daemon', value: rsync, unit: 's' },
       { label: 'From the first deploy to the last', value: deploying, unit: 's' },
       { label: 'From the first deploy to all bytes at the member', value: total, unit: 's' },
-      { label: 'Ratio to rsync', value: total / rsync, unit: '×', under: 3 },
+      { label: 'Ratio to rsync', value: total / rsync, unit: '×', under: 1.5 },
     ],
   };
 }

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { describe, test } from 'node:test';
+import { archiveOf, numbered, under } from '../support/archives.js';
 import { assertFields } from '../support/assertions.js';
 import {
   FEDERATION,
@@ -182,5 +183,33 @@ describe('binary tasks', { concurrency: 4 }, () => {
     const content = randomBytes(SIZE);
     await b.deploy('fitting', content);
     await a.lists('fitting', content);
+  });
+});
+
+describe('many small files', { concurrency: 3 }, () => {
+  const FILES = numbered(200, 'small');
+  const isBundle = ({ url }) => url.endsWith('/blobs');
+
+  /** Has them all fetched with no download, and returns the requests that this took. */
+  async function fetched(t, spoilBundle) {
+    const [a, b] = await startFederation(t, 2);
+    a.gateway.fault = (exchange) => isBundle(exchange) && spoilBundle?.(JSON.parse(exchange.body));
+    await a.publish('small/all.tar', await archiveOf(t, FILES));
+    await a.sentAllTo(b);
+    await b.fetchedAll();
+    await a.hub.kill();
+    await b.holds(under('small', FILES));
+    return { bundles: a.gateway.exchanges.filter(isBundle).length, singles: a.gateway.mentioning('/blobs/').length };
+  }
+
+  test('come in bundles', async (t) => assert.deepEqual(await fetched(t), { bundles: 2, singles: 0 }));
+
+  test('come one by one from a member that serves no bundles', async (t) => {
+    assertFields(await fetched(t, () => ({ answer: { status: 404 } })), { singles: 200 });
+  });
+
+  test('are fetched again if a bundle has wrong bytes', async (t) => {
+    const forged = (digests) => JSON.stringify(Object.fromEntries(digests.map((sha256) => [sha256, btoa('forged')])));
+    assertFields(await fetched(t, (digests) => ({ answer: { status: 200, body: forged(digests) } })), { singles: 200 });
   });
 });

@@ -128,8 +128,8 @@ describe('a folder is left as it was', () => {
   const zipWith = (t, statement) =>
     scripted(t, 'python3', '-c', `import zipfile\nwith zipfile.ZipFile("out", "w") as z: z.write("good"); ${statement}`);
 
-  test('by an entry that climbs out, is absolute or comes twice, which is named', async (t) => {
-    const names = { '../outside': /\.\.\/outside/, 'a/../../outside': /outside/, '/absolute': /\/absolute/, good: /good/ };
+  test('by an entry that climbs out, is absolute or comes twice', async (t) => {
+    const names = { '../outside': /\.\.\/outside/, 'a/../../outside': /outside/, '/absolute': /\/absolute/, good: /twice/ };
     const attempts = [];
     for (const [name, cause] of Object.entries(names)) {
       attempts.push(['all.tar', await tarNaming(t, name), 400, cause]);

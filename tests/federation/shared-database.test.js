@@ -158,4 +158,11 @@ describe('a store', { concurrency: 3 }, () => {
     await assertCheckFails(t, onDisk, /share/);
     await assertCheckFails(t, { ...settings, ...s3.settings('another-prefix') }, /share/);
   });
+
+  test('that has only the files which its own hub took fails `check`', async (t) => {
+    const settings = { 'record.database': await postgres.newDatabase() };
+    const hubs = await Promise.all([startHub(t, settings), startHub(t, settings)]);
+    for (const hub of hubs) await (await createRepository(hub)).deploy('file', randomBytes(100));
+    for (const { dataDir } of hubs) await assertCheckFails(t, { ...settings, data_dir: dataDir }, /share/);
+  });
 });

@@ -40,12 +40,15 @@ describe('trust', { concurrency: 3 }, () => {
     const changes = [item('planted', 'x', a.url)];
     for (const token of [null, admin, `${FEDERATION_SECRET}!`]) {
       assertRefusal(await send(a, b, changes, { token }), 401);
-      for (const route of ['items', `blobs/${digest('content')}`])
+      for (const route of ['ping', 'items', `blobs/${digest('content')}`])
         assertRefusal(await call(a, b, 'GET', route, { token }), 401);
+      assertRefusal(await call(a, b, 'POST', 'blobs', { token, body: [digest('content')] }), 401);
     }
     assert.ok((await send(a, b, changes, { version: 'v2' })).status >= 400);
     await b.holds({ file: 'content' });
     assert.equal((await call(a, b, 'GET', `blobs/${digest('content')}`)).text, 'content');
+    const bundle = await succeeds(call(a, b, 'POST', 'blobs', { body: [digest('content'), digest('absent')] }));
+    assert.deepEqual(bundle, { [digest('content')]: btoa('content') });
     assert.equal((await succeeds(call(a, b, 'GET', 'items'))).items[0].path, 'file');
   });
 
@@ -107,6 +110,7 @@ describe('trust', { concurrency: 3 }, () => {
     await succeeds(send(a, b, [item('claimed', content, `${stranger.url}/artifactory/${b.key}`)]));
     assertRefusal(await b.get('claimed'), 503);
     assertRefusal(await call(a, b, 'GET', `blobs/${digest(content)}`), 404);
+    assert.deepEqual(await succeeds(call(a, b, 'POST', 'blobs', { body: [digest(content)] })), {});
     assertRefusal(await call({ url: `${stranger.url}/artifactory/${b.key}` }, b, 'GET', 'items'), 403);
     assert.deepEqual(stranger.exchanges, []);
   });

@@ -10,7 +10,7 @@ import { settingsAsEnv, startHub, trackside } from '../support/hub.js';
 import { keepDoing } from '../support/load.js';
 import { program } from '../support/programs.js';
 import { startProxy } from '../support/proxy.js';
-import { startSentinel } from '../support/redis-groups.js';
+import { startSentinel, startSentinelGroup } from '../support/redis-groups.js';
 import { startRedis } from '../support/redis.js';
 import { subscribe } from '../support/subscriber.js';
 import { until } from '../support/until.js';
@@ -48,6 +48,17 @@ describe('Redis', { concurrency: 2 }, () => {
     await outputOf(program('redis-cli'), ['-p', `${sentinel.port}`], { input });
     await assertMoved(hosts, next);
     assert.match(await old.command('ROLE'), /^master/);
+  });
+
+  test('is left, with a gap, after a failover that closes none of its connections', async (t) => {
+    const { url, replica, sentinel } = await startSentinelGroup(t);
+    const hosts = await busyOn(t, url);
+    const ask = (...words) => outputOf(program('redis-cli'), ['-p', `${sentinel.port}`, 'SENTINEL', ...words]);
+    // Sentinel's CLIENT KILL becomes a command that does nothing.
+    assert.match(await ask('SET', 'main', 'rename-command', 'CLIENT', 'EXISTS'), /^OK/);
+    await until('a replica to promote', async () => /^OK/.test(await ask('FAILOVER', 'main')));
+    await sentinel.child.printed(/\+switch-master/);
+    await assertMoved(hosts, replica);
   });
 
   test('is kept while only the sentinels are down', async (t) => {

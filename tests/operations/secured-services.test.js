@@ -58,7 +58,7 @@ describe('the bus works, and `check` says whether it will, on', { concurrency: 3
     await assertCheckFails(t, { 'bus.redis': `redis://:wrong@127.0.0.1:${port}` }, /password|auth/i);
   });
 
-  test('Redis with an ACL user that has the rights in the manual, and no more', async (t) => {
+  test('Redis with an ACL user that has only the rights which the first release asked for', async (t) => {
     const redis = await startRedis(t);
     const user = (name, rights) => redis.command('ACL', 'SETUSER', name, 'on', `>${PASSWORD}`, ...rights.split(' '));
     await user('trackside', '&trax.lifecycle &trax.lifecycle.control +publish +subscribe +ping +role');
