@@ -15,10 +15,11 @@ test('a hub that does not federate says how to begin', async (t) => {
   await shows(page.locator('main'), 'Federation is off', 'TRACKSIDE_FEDERATION__SECRET');
 });
 
-test('a link shows its queue and its lag while a member is away, and the conflict afterwards', async (t) => {
+test('a link shows its queue and its lag while a member is away, and both sites count the conflict', async (t) => {
   const [near, far] = await startFederation(t, 2);
-  const { page, table, cell } = await openFederation(t, near);
+  const { page, cell } = await openFederation(t, near);
   await shows(cell('Link'), 'Healthy');
+  await becomes(() => valueOf(page, 'Conflicts').textContent(), '0');
   await shows(cell('Member'), far.url);
   await apart([near, far], async () => {
     await near.deploy(HOSTILE_FILE, 'near');
@@ -29,8 +30,11 @@ test('a link shows its queue and its lag while a member is away, and the conflic
     await shows(valueOf(page, 'Healthy links'), '0 of 1');
   });
   await shows(valueOf(page, 'Healthy links'), '1 of 1');
-  await page.getByText('Conflicts').click();
-  await shows(table('Conflicts'), HOSTILE_FILE);
+  for (const tab of [page, (await openFederation(t, far)).page]) {
+    await becomes(() => valueOf(tab, 'Conflicts').textContent(), '1');
+    await tab.getByText('1 conflict').click();
+    await shows(tab.getByRole('table', { name: 'Conflicts' }), HOSTILE_FILE, near.url, far.url);
+  }
   await region(page, near.key).getByRole('link', { name: '1 file' }).click();
   await shows(page.locator('tbody .name'), HOSTILE_FILE);
 });
@@ -48,7 +52,7 @@ test('a parked event and a failing binary task have their reasons, and Retry cur
   await far.deploy('spoiled', spoiled);
   await shows(table('Parked events'), HOSTILE_FILE, far.url, 'limits.artifact');
   await shows(table('Failing binary tasks'), 'spoiled', 'checksum');
-  await shows(page.locator('main'), 'Has parked events', '1 failing');
+  await shows(page.locator('main'), 'Rejects changes', 'The member rejects', '1 failing');
   assert.ok(await fitsPhone(page));
 
   await far.gateway.restore();
@@ -75,4 +79,30 @@ test('a member that has missed events needs a Full Sync, which the page starts',
   await page.getByRole('button', { name: 'Start it' }).click();
   await far.holds({ missed: 'content' });
   await shows(cell('Link'), 'Healthy');
+});
+
+test('an idle member that dies has its last word and a reason, and a Full Sync waits for it and then gives its result', async (t) => {
+  const [near, far] = await startFederation(t, 2, { 'federation.check_interval': '200ms' });
+  for (const path of ['a', 'b']) await near.deploy(path, path);
+  await far.holds({ a: 'a', b: 'b' });
+  await near.sentAllTo(far);
+  const { page, cell } = await openFederation(t, near);
+  await shows(cell('Link'), 'Healthy');
+  await apart([far], async () => {
+    const { reason, lastHeardAt } = await near.link(far, { status: 'NOT_AVAILABLE' });
+    await shows(cell('Member'), reason.split(':')[0]);
+    await becomes(() => cell('Last heard').locator('time').getAttribute('datetime'), lastHeardAt);
+    await shows(cell('Last heard'), ' s ago');
+    await page.getByRole('button', { name: 'Full Sync' }).click();
+    await page.getByRole('button', { name: 'Start it' }).click();
+    await shows(page.getByRole('alert'), `The Full Sync waits for ${far.url}`);
+    await shows(cell('Member'), 'A Full Sync waits until the member answers');
+  });
+  const { lastFullSync } = await near.link(far, { status: 'HEALTHY', fullSyncPending: false });
+  await shows(cell('Link'), 'Healthy');
+  for (const direction of ['to', 'from']) {
+    await shows(cell('Member').locator('p', { hasText: `Full Sync ${direction} it ended` }), '2 paths compared, 0 sent');
+  }
+  assert.equal(await cell('Member').locator('time').first().getAttribute('datetime'), lastFullSync.endedAt);
+  assert.doesNotMatch(await cell('Member').textContent(), /waits/);
 });

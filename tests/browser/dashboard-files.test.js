@@ -118,3 +118,36 @@ test('attachments with a long common path are told apart by their names', async 
     assert.ok(isWhole, name);
   }
 });
+
+test("an attachment that has been overwritten says so, and never gives another run's bytes", async (t) => {
+  const hub = await startHub(t);
+  const reports = await new Repository(hub, 'reports').create();
+  const attach = (id, content) => reports.deploy('latest.csv', content, { matrix: `;trackside.run=${encodeURIComponent(id)}` });
+  await hub.publish(wholeRun('monday'), wholeRun('week/2'));
+  await attach('monday', 'old');
+  const page = await openPage(t, `${hub.url}/#/run?id=monday`);
+  const [artifacts, download] = [region(page, 'Artifacts'), link(page, 'Download latest.csv')];
+  const drawnEarlier = await download.getAttribute('href');
+  await attach('week/2', 'newer');
+  assert.equal((await fetch(drawnEarlier)).status, 410);
+
+  await page.reload();
+  await shows(artifacts, 'latest.csv', 'Replaced', '3 B');
+  assert.equal(await download.count(), 0);
+  await page.goto(`${hub.url}/#/run?id=week/2`);
+  assert.equal(await downloaded(download), 'newer');
+  assert.doesNotMatch(await artifacts.textContent(), /Replaced/);
+});
+
+test('each repository shows what it uses of its quota as it fills, and when its files expire', async (t) => {
+  const hub = await startHub(t);
+  const builds = await new Repository(hub, 'builds').create({ quotaBytes: 1000, expireAfterSeconds: 30 * 86_400 });
+  await (await new Repository(hub, 'reports').create()).deploy('a', 'abc');
+  const page = await openPage(t, `${hub.url}/#/files`);
+  const column = (name) => page.locator(`[data-label="${name}"]`).allTextContents();
+  await becomes(() => column('Files expire'), ['after 30 d', 'never']);
+  for (const [size, text] of [[100, '100 B of 1000 B'], [950, 'Nearly full: 950 B of 1000 B'], [1000, 'Full: 1000 B of 1000 B']]) {
+    await builds.deploy('app', 'x'.repeat(size));
+    await becomes(() => column('Used'), [text, '3 B']);
+  }
+});

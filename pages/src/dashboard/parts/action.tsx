@@ -42,9 +42,9 @@ function Dialog({ title, text, yes, no, fields, answer }: Question & { answer: (
 interface Props {
   label: string;
   question?: Question;
-  perform: (api: Api, values: FormData) => Promise<unknown>;
+  perform: (api: Api, values: FormData) => Promise<string>;
   /** What to say afterwards. */
-  done: string;
+  done: string | ((answer: string) => string);
   reread: () => void;
 }
 
@@ -55,10 +55,8 @@ export function ActionButton({ label, question, perform, done, reread }: Props) 
     setAsking(false);
     if (!values) return;
     perform(api, values)
-      .then(
-        () => report(done, 'good'),
-        (error) => report(`${label} failed. ${reasonFor(error)}`, 'bad'),
-      )
+      .then((text) => report(typeof done === 'string' ? done : done(text), 'good'))
+      .catch((error) => report(`${label} failed. ${reasonFor(error)}`, 'bad'))
       .finally(reread);
   };
   return (

@@ -1,6 +1,6 @@
 // Taking things out of the page, to a file.
 import { Icon } from '../../shared/icon';
-import { type Api, isRefusal, reasonFor, urlOf } from '../hub/api';
+import { type Api, type Query, isRefusal, reasonFor, urlOf } from '../hub/api';
 import { usePage } from '../state/page';
 
 function fetchToDisk(href: string, download: string) {
@@ -32,27 +32,34 @@ export function SaveButton({ what, fileName, read }: SaveProps) {
   );
 }
 
+interface LinkProps {
+  path: string;
+  query?: Query;
+  fileName: string;
+  text?: string;
+}
+
 /**
  * The browser streams the file to disk, and tells the page nothing, so the page first asks for one
  * byte. A link sends no header, so the token joins the address, but only at the click: a copied link
  * never holds it.
  */
-export function DownloadLink({ path, fileName, text }: { path: string; fileName: string; text?: string }) {
+export function DownloadLink({ path, query, fileName, text }: LinkProps) {
   const { api, report } = usePage();
   const download = async (event: Event) => {
     event.preventDefault();
     try {
-      await api.request('GET', path, { headers: { range: 'bytes=0-0' } }, async ({ body }) => body?.cancel());
+      await api.request('GET', path, { query, headers: { range: 'bytes=0-0' } }, async ({ body }) => body?.cancel());
     } catch (error) {
       // An empty file has no first byte.
       if (!isRefusal(error, 416)) return report(`${fileName} cannot be downloaded. ${reasonFor(error)}`, 'bad');
     }
-    fetchToDisk(urlOf(path, { access_token: api.token }).href, fileName);
+    fetchToDisk(urlOf(path, { ...query, access_token: api.token }).href, fileName);
   };
   return (
     <a
       class={text ? 'button primary' : 'button quiet'}
-      href={urlOf(path).href}
+      href={urlOf(path, query).href}
       download={fileName}
       aria-label={`Download ${fileName}`}
       onClick={(event) => void download(event)}

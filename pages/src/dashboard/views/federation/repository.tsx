@@ -1,33 +1,42 @@
 // One federated repository, and its link to each member.
 import { addressOf } from '../../address';
-import { count, counted, duration } from '../../format';
-import type { Link, Repository } from '../../hub/types';
-import { ActionButton } from '../../parts/action';
+import { count, counted, duration, fullTime } from '../../format';
+import type { Link, Maybe, Repository } from '../../hub/types';
 import { Badge, Card, Note, type Tone } from '../../parts/layout';
 import { type Column, Table } from '../../parts/table';
-import { Conflicts, FEDERATION_API, StuckList } from './troubles';
+import { useNow } from '../../state/page';
+import { FullSyncButton, FullSyncs } from './full-sync';
+import { Conflicts, StuckList } from './troubles';
 
 const STATUSES: Record<string, [Tone, string]> = {
   HEALTHY: ['good', 'Healthy'],
   DELAYED: ['warning', 'Delayed'],
   NOT_AVAILABLE: ['bad', 'Unreachable'],
-  ERROR: ['bad', 'Has parked events'],
+  ERROR: ['bad', 'Rejects changes'],
   PENDING_FS: ['warning', 'Needs a Full Sync'],
   FULL_SYNC_RUNNING: ['retry', 'Full Sync running'],
   DISABLED: ['stopped', 'Disabled'],
 };
 
-const member = ({ url, error, fullSync }: Link) => (
-  <>
-    <span class="wrapped">{url}</span>
-    {error && <p class="muted">{error}</p>}
-    {fullSync && (
-      <p class="muted">
-        Full Sync: {count(fullSync.compared)} of {count(fullSync.total)} compared, {count(fullSync.differing)} differing
-      </p>
-    )}
-  </>
+const member = (link: Link) => (
+  <div class="stacked">
+    <span class="wrapped">{link.url}</span>
+    {link.reason && <p class="wrapped">{link.reason}</p>}
+    <FullSyncs link={link} />
+  </div>
 );
+
+/** To the second, since an idle member is asked after every few. */
+function LastHeard({ time }: { time: Maybe<string> }) {
+  const now = useNow(1000, true);
+  if (!time) return <>never</>;
+  const seconds = Math.round((now - Date.parse(time)) / 1000);
+  return (
+    <time dateTime={time} title={fullTime(time)}>
+      {seconds < 1 ? 'just now' : `${duration(seconds * 1000)} ago`}
+    </time>
+  );
+}
 
 function state({ status }: Link) {
   const [tone, word] = STATUSES[status] ?? ['warning', status];
@@ -36,26 +45,16 @@ function state({ status }: Link) {
 
 export function RepositoryCard({ repository, reread }: { repository: Repository; reread: () => void }) {
   const { key, members, binaryTasks } = repository;
-  const fullSync = ({ url, enabled }: Link) =>
-    enabled && (
-      <ActionButton
-        label="Full Sync"
-        question={{
-          title: 'Start a Full Sync?',
-          text: `Every path of ${key} is compared with ${url}. Newer files and deletes are carried across.`,
-          yes: 'Start it',
-          no: 'Not now',
-        }}
-        perform={(api) =>
-          api.send('POST', `${FEDERATION_API}/fullSync/${encodeURIComponent(key)}`, { query: { mirror: url } })
-        }
-        done="The Full Sync has been asked for."
-        reread={reread}
-      />
-    );
+  const fullSync = ({ url, enabled }: Link) => enabled && <FullSyncButton repoKey={key} url={url} reread={reread} />;
   const columns: Array<Column<Link>> = [
     { name: 'Member', class: 'name', cell: member, order: ({ url }) => url },
     { name: 'Link', cell: state, order: ({ status }) => status },
+    {
+      name: 'Last heard',
+      class: 'number',
+      cell: ({ lastHeardAt }) => <LastHeard time={lastHeardAt} />,
+      order: ({ lastHeardAt }) => Date.parse(lastHeardAt ?? '') || 0,
+    },
     { name: 'Mode', cell: ({ mode }) => mode },
     { name: 'Lag', class: 'number', cell: ({ lagMs }) => duration(lagMs), order: ({ lagMs }) => lagMs },
     { name: 'Queued', class: 'number', cell: ({ queued }) => count(queued), order: ({ queued }) => queued },
@@ -81,7 +80,7 @@ export function RepositoryCard({ repository, reread }: { repository: Repository;
       )}
       {members.some(({ parked }) => parked > 0) && <StuckList repoKey={key} kind="parked" reread={reread} />}
       {binaryTasks.failing > 0 && <StuckList repoKey={key} kind="failures" reread={reread} />}
-      <Conflicts repository={repository} />
+      {repository.conflicts > 0 && <Conflicts repository={repository} />}
     </Card>
   );
 }

@@ -1,6 +1,6 @@
 // What is parked, failing or overruled in a federated repository, and the cures.
 import { useState } from 'preact/hooks';
-import { count } from '../../format';
+import { count, counted } from '../../format';
 import type { Repository } from '../../hub/types';
 import { ActionButton } from '../../parts/action';
 import { Note, When } from '../../parts/layout';
@@ -110,19 +110,15 @@ export function StuckList({
   );
 }
 
-export function Conflicts({ repository: { key } }: { repository: Repository }) {
+export function Conflicts({ repository: { key, conflicts: listed } }: { repository: Repository }) {
   const [isUnfolded, setUnfolded] = useState(false);
   const path = `${FEDERATION_API}/conflicts/${encodeURIComponent(key)}`;
   const conflicts = usePoll(isUnfolded && [path], (api) => api.getAs<{ conflicts: Conflict[] }>(path), EVERY_MS).data
     ?.conflicts;
   return (
     <details onToggle={(event) => setUnfolded(event.currentTarget.open)}>
-      <summary>Conflicts</summary>
-      {conflicts?.length ? (
-        <Table name="Conflicts" columns={CONFLICTS} items={conflicts} />
-      ) : (
-        <Note>{conflicts ? 'No two members have changed one path at once.' : 'Loading…'}</Note>
-      )}
+      <summary>{counted(listed, 'conflict')}: two members changed one path at once</summary>
+      {conflicts ? <Table name="Conflicts" columns={CONFLICTS} items={conflicts} /> : <Note>Loading…</Note>}
     </details>
   );
 }

@@ -32,6 +32,7 @@ function Totals({ repositories }: { repositories: Repository[] }) {
     links.filter(({ status }) => status === 'HEALTHY').length,
     sum(links.map((link) => link.parked)),
   ];
+  const conflicts = sum(repositories.map((repository) => repository.conflicts));
   return (
     <Tiles>
       <Tile name="Healthy links" tone={healthy < links.length && 'warning'}>
@@ -40,6 +41,9 @@ function Totals({ repositories }: { repositories: Repository[] }) {
       <Tile name="Queued events">{count(sum(links.map(({ queued }) => queued)))}</Tile>
       <Tile name="Parked events" tone={parked > 0 && 'bad'}>
         {count(parked)}
+      </Tile>
+      <Tile name="Conflicts" tone={conflicts > 0 && 'warning'}>
+        {count(conflicts)}
       </Tile>
       <Tile name="Binary tasks" detail={`${count(sum(tasks.map(({ failing }) => failing)))} failing`}>
         {count(sum(tasks.map(({ waiting }) => waiting)))}

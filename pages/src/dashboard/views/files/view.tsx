@@ -1,11 +1,11 @@
 // A browser of repositories, their folders and their files.
 import { Icon } from '../../../shared/icon';
 import { addressOf } from '../../address';
-import { bytes, counted, sum } from '../../format';
+import { bytes, counted, duration, sum } from '../../format';
 import { type Api, encodePath, isRefusal } from '../../hub/api';
 import { Curl } from '../../parts/copy';
 import { DownloadLink } from '../../parts/download';
-import { Empty, Heading, Loading, Trail } from '../../parts/layout';
+import { Badge, Empty, Heading, Loading, Trail } from '../../parts/layout';
 import { FileLink } from '../../parts/links';
 import { type Column, Table } from '../../parts/table';
 import { useFeed } from '../../state/feed';
@@ -15,11 +15,29 @@ import { type Entry, FolderCard } from './folder';
 import { type Item, ItemCards } from './item';
 
 const REREAD_MS = 30_000;
+const NEARLY_FULL = 0.9;
+const LISTING_CHANGES = ['Repository', 'Artifact'].flatMap((what) =>
+  ['Created', 'Updated', 'Deleted'].map((how) => what + how),
+);
 
 interface Listed {
   key: string;
   type: string;
   description?: string;
+  usedBytes: number;
+  quotaBytes?: number;
+  expireAfterSeconds?: number;
+}
+
+function usage({ usedBytes, quotaBytes }: Listed) {
+  if (!quotaBytes) return bytes(usedBytes);
+  const text = `${bytes(usedBytes)} of ${bytes(quotaBytes)}`;
+  if (usedBytes < NEARLY_FULL * quotaBytes) return text;
+  return usedBytes < quotaBytes ? (
+    <Badge tone="warning">Nearly full: {text}</Badge>
+  ) : (
+    <Badge tone="bad">Full: {text}</Badge>
+  );
 }
 
 const COLUMNS: Array<Column<Listed>> = [
@@ -40,6 +58,13 @@ const COLUMNS: Array<Column<Listed>> = [
     class: 'long',
     cell: ({ description }) => description && <span class="wrapped">{description}</span>,
   },
+  { name: 'Used', class: 'number', cell: usage, order: ({ usedBytes }) => usedBytes },
+  {
+    name: 'Files expire',
+    class: 'number',
+    cell: ({ expireAfterSeconds: seconds }) => (seconds ? `after ${duration(seconds * 1000)}` : 'never'),
+    order: ({ expireAfterSeconds }) => expireAfterSeconds,
+  },
 ];
 
 function Repositories() {
@@ -49,7 +74,7 @@ function Repositories() {
     (api) => api.getAs<Listed[]>('/artifactory/api/repositories'),
     REREAD_MS,
   );
-  useFeed({ type: ['RepositoryCreated', 'RepositoryUpdated', 'RepositoryDeleted'] }, reread, reread);
+  useFeed({ type: LISTING_CHANGES }, reread, reread);
   const advice = (
     <Empty title="No repositories">
       <p>Create one, and put a file in it:</p>

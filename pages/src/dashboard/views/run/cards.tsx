@@ -3,7 +3,7 @@ import { Icon } from '../../../shared/icon';
 import { JsonBlock } from '../../../shared/json';
 import { addressOf } from '../../address';
 import { bytes, duration, fullTime, sum } from '../../format';
-import { encodePath } from '../../hub/api';
+import { encodePath, runPath } from '../../hub/api';
 import type { Attachment, Run } from '../../hub/types';
 import { CopyButton } from '../../parts/copy';
 import { DownloadLink, SaveButton } from '../../parts/download';
@@ -102,8 +102,8 @@ export function JsonCard({ title, json }: { title: string; json?: string }) {
   );
 }
 
-export function ArtifactsCard({ artifacts }: { artifacts: Attachment[] }) {
-  const item = ({ repo, path, size }: Attachment) => {
+export function ArtifactsCard({ id, artifacts }: { id: string; artifacts: Attachment[] }) {
+  const item = ({ repo, path, size, replaced }: Attachment) => {
     const name = path.split('/').at(-1)!;
     return (
       <li key={`${repo}/${path}`} class="line">
@@ -111,9 +111,17 @@ export function ArtifactsCard({ artifacts }: { artifacts: Attachment[] }) {
         <div>
           <FileLink repo={repo} path={path} text={name} />
           <p class="aside wrapped">{`${repo}/${path}`.slice(0, -name.length - 1)}</p>
+          {replaced && (
+            <p>
+              <Badge tone="warning">Replaced</Badge> The path now has other bytes than this run’s.
+            </p>
+          )}
         </div>
         <span class="aside size">{bytes(size)}</span>
-        <DownloadLink path={`/artifactory/${encodePath(`${repo}/${path}`)}`} fileName={name} />
+        {/* By the run's own route, which refuses if the path has been overwritten since this was drawn. */}
+        {!replaced && (
+          <DownloadLink path={runPath(id, `/files/${encodePath(path)}`)} query={{ repo }} fileName={name} />
+        )}
       </li>
     );
   };

@@ -154,7 +154,7 @@ export function RunView({ params }: { params: URLSearchParams }) {
           <DetailsCard run={run} waits={waitsOf(run, waits.events)} />
           <JsonCard title="Output" json={sources.get('output')} />
           <JsonCard title="Input" json={sources.get('input')} />
-          {run.artifacts.length > 0 && <ArtifactsCard artifacts={run.artifacts} />}
+          {run.artifacts.length > 0 && <ArtifactsCard id={id} artifacts={run.artifacts} />}
         </div>
       </div>
     </>
