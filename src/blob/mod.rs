@@ -156,17 +156,23 @@ impl Options {
             bucket.delete(&trial).await.map_err(failed("delete")).and(read)?;
         }
         let (site, objects) = known.unwrap_or_default();
-        let mut has_any = objects.is_empty();
+        let mut lacking = 0;
         for path in objects.iter().map(|object| path_of(&site, object)) {
-            has_any |= match &bucket {
-                Some(bucket) => bucket.head(&path).await.is_ok(),
+            lacking += usize::from(match &bucket {
+                Some(bucket) => bucket.head(&path).await.is_err(),
                 None => {
-                    tokio::fs::metadata(data_dir.join("blobs").join(path.as_ref())).await.is_ok()
+                    tokio::fs::metadata(data_dir.join("blobs").join(path.as_ref())).await.is_err()
                 }
-            };
+            });
         }
-        let problem = "it lacks the files that the record names; hubs that share a database must share a store";
-        has_any.then_some(()).ok_or_else(|| SetupError::setting("artifacts.store", problem))?;
+        if lacking > 0 {
+            let problem = format!(
+                "it lacks {lacking} of {} files that the record names; hubs that share a database \
+                 must share a store",
+                objects.len()
+            );
+            return Err(SetupError::setting("artifacts.store", problem));
+        }
         Ok(self.store.as_deref().unwrap_or("in the data directory"))
     }
 }

@@ -14,7 +14,7 @@ use crate::setting::parse_duration;
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
-    /// What the token allows: subscribe, publish, operate or admin. Repeat it, or list several
+    /// What the token allows: subscribe, cancel, publish, operate or admin. Repeat it, or list several
     #[arg(long, required = true, value_parser = scopes)]
     scope: Vec<String>,
     /// Narrow it to this run
@@ -43,7 +43,9 @@ pub(super) struct Flags {
 fn scopes(text: &str) -> Result<String, &'static str> {
     let names: Vec<_> = text.split([' ', ',']).filter(|name| !name.is_empty()).collect();
     let are_known = !names.is_empty() && names.iter().all(|name| Scope::named(name).is_some());
-    are_known.then(|| names.join(" ")).ok_or("the scopes are subscribe, publish, operate and admin")
+    are_known
+        .then(|| names.join(" "))
+        .ok_or("the scopes are subscribe, cancel, publish, operate and admin")
 }
 
 pub(super) fn token(flags: Flags) -> anyhow::Result<()> {

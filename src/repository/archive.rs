@@ -84,6 +84,9 @@ impl Format {
 
 fn read_zip(archive: impl Read + Seek, each: EachFile<'_>) -> Result<(), Fault> {
     let mut archive = zip::ZipArchive::new(archive).map_err(unreadable)?;
+    if archive.has_duplicate_names() {
+        return Err(Fault::Invalid("the archive has a name twice".into()));
+    }
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index).map_err(unreadable)?;
         let name = entry.name().map_err(unreadable)?.into_owned();

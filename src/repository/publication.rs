@@ -77,7 +77,7 @@ impl Repositories {
     ) -> Result<(), Fault> {
         let mut room = Room::new(self.options.most_bytes, &folder.properties);
         let (mut storing, mut buffer) = (FuturesUnordered::new(), vec![0; 256 << 10]);
-        let mut note = |stored: Result<Result<(Text, (File, String)), Fault>, _>| {
+        let mut note = |stored: Result<Result<_, Fault>, _>| {
             let (path, file) = stored.map_err(|_: tokio::task::JoinError| stopping())??;
             files.insert(path, file);
             Ok::<_, Fault>(())

@@ -77,10 +77,16 @@ impl RunHandle {
         self.run.0.hooks.run(&retrying).await;
     }
 
-    /// Ends the run as `Completed`, with this output.
+    /// Ends the run as `Completed`, with this output. It fails instead if the hub has refused part
+    /// of a stream.
     pub fn complete<T: Serialize + ?Sized>(self, output: &T) -> impl Future<Output = ()> + use<T> {
         let output = self.run.0.host.rules.apply(&self.run.0.train, output);
-        self.end(EventType::Completed, output, None)
+        async move {
+            match self.run.end_streams(true).await {
+                Some(error) => self.fail(error).await,
+                None => self.end(EventType::Completed, output, None).await,
+            }
+        }
     }
 
     /// Ends the run as `Failed`, or as `Cancelled` if it had been asked to stop.
@@ -147,7 +153,7 @@ impl RunHandle {
     }
 
     async fn end(self, kind: EventType, output: Option<Json>, failure: Option<FailureInfo>) {
-        self.run.end_streams(kind == EventType::Completed).await;
+        self.run.end_streams(false).await;
         let event = self.last_event(kind, output, failure);
         self.finish(event).await;
     }

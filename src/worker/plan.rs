@@ -251,7 +251,13 @@ async fn attempt<T, Job>(
 where
     Job: Future<Output = Result<T, Failure>>,
 {
-    let job = handle.capture_logs(async { job(Run::clone(handle)).await });
+    let job = handle.capture_logs(async {
+        let value = job(Run::clone(handle)).await?;
+        handle
+            .end_streams(true)
+            .await
+            .map_or(Ok(value), |error| Err(Failure::from(error).permanent()))
+    });
     match AssertUnwindSafe(job).catch_unwind().await {
         Ok(Ok(value)) => Ok(value),
         Ok(Err(failure)) => Err(FailedAttempt {

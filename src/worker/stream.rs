@@ -105,12 +105,13 @@ impl RunStream {
     }
 
     /// Waits for as long as the hub goes on taking what is left.
-    async fn drain(&self) {
+    async fn drain(&self) -> Result<(), StreamError> {
         let mut changes = self.0.subscribe();
         while changes.borrow_and_update().done.is_none()
             && tokio::time::timeout(END_PATIENCE, changes.changed()).await.is_ok()
         {}
         self.finish(Err("the hub did not take it in time".into()));
+        self.0.borrow().done.clone().unwrap_or(Ok(()))
     }
 
     fn finish(&self, result: Result<(), String>) {
@@ -227,16 +228,22 @@ impl Run {
         stream
     }
 
-    /// Has what is left of the attempt's streams sent. The future waits for that, on any runtime.
-    pub(super) fn end_streams(&self, closes: bool) -> impl Future<Output = ()> + use<> {
+    /// Has what is left of the attempt's streams sent. The future waits for that, on any runtime,
+    /// and says why if some of it did not arrive.
+    pub(super) fn end_streams(
+        &self,
+        closes: bool,
+    ) -> impl Future<Output = Option<StreamError>> + use<> {
         let streams = std::mem::take(&mut self.0.counters.lock().streams);
         streams.iter().for_each(|(_, stream)| stream.stop(closes));
         let drained = (!streams.is_empty()).then(|| {
             let streams: Arc<[_]> = streams.into();
             self.0.host.runtime.spawn(async move {
-                futures_util::future::join_all(streams.iter().map(|(_, it)| it.drain())).await;
+                let results =
+                    futures_util::future::join_all(streams.iter().map(|(_, it)| it.drain()));
+                results.await.into_iter().find_map(Result::err)
             })
         });
-        async move { drop(futures_util::future::OptionFuture::from(drained).await) }
+        async move { drained?.await.ok()? }
     }
 }

@@ -5,6 +5,8 @@ use serde_json::Value;
 use crate::event::course::Course;
 use crate::event::cursor::After;
 use crate::event::read::{ReadLimits, Source, read_batch, read_message, read_stored};
+use crate::event::stream::Format;
+use crate::event::stream::page::Offset;
 use crate::event::write::Wire;
 use crate::event::{Event, InstanceId, Json, Timestamp};
 use crate::signature::Signer;
@@ -19,6 +21,11 @@ pub(crate) fn named(parser: &str) -> fn(&[u8]) {
         "signature" => signature,
         "graphql" => graphql,
         "properties" => properties,
+        "aql" => aql,
+        "deflate" => deflate,
+        "schedule" => schedule,
+        "stream" => stream,
+        "terminal" => terminal,
         other => panic!("there is no parser named {other:?}"),
     }
 }
@@ -128,9 +135,65 @@ fn graphql(bytes: &[u8]) {
 fn properties(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes).into_owned();
     crate::property_list::assignments(&text);
+    crate::property_list::jfrog_assignments(&text);
     let escaped = ['\\', ',', '|', '=', ';']
         .iter()
         .fold(text.clone(), |text, c| text.replace(*c, &format!("\\{c}")));
     let read = crate::property_list::assignments(&format!("{escaped}={escaped}"));
     assert_eq!(read, [(text.clone(), vec![text])].into());
+}
+
+/// A search reads only the paths under its prefix, so every match must be there.
+fn aql(bytes: &[u8]) {
+    let Ok(search) = crate::aql::parse(&String::from_utf8_lossy(bytes)) else { return };
+    for path in ["a", "a/b", "a/b/c", "ab/c", ".a/b", "é/b"] {
+        let item = crate::replica::Item { path: path.into(), ..Default::default() };
+        if search.criterion.matches("r", &item) {
+            assert!(path.starts_with(search.criterion.prefix("r").unwrap()));
+        }
+    }
+}
+
+/// Compressed and stored blocks can be joined, and nothing inflates far past its limit.
+fn deflate(bytes: &[u8]) {
+    use crate::deflate::{END, inflate, negotiate, write_compressed, write_literal};
+    let text = String::from_utf8_lossy(bytes);
+    negotiate(text.lines());
+    assert!(inflate(bytes, 100).map_or(0, |it| it.len()) <= 101);
+    let mut message = Vec::new();
+    write_literal(&mut message, &text);
+    write_compressed(&mut message, bytes).unwrap();
+    message.extend(END);
+    assert_eq!(inflate(&message, 1 << 20).unwrap(), [text.as_bytes(), bytes].concat());
+}
+
+/// A schedule's times go forward, also across both changes of clocks in 2026.
+fn schedule(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let Ok(schedule) = crate::schedule::Schedule::parse(&text, Some("Europe/Berlin")) else {
+        return;
+    };
+    for after in [1_774_745_999_500, 1_792_889_999_500, 1_792_891_000_000] {
+        assert!(schedule.next_after(after).is_none_or(|next| next > after));
+    }
+}
+
+/// Whatever a JSON stream takes can be read as an array, and an offset can be written again.
+fn stream(bytes: &[u8]) {
+    if let Ok(stored) = Format::Json.store(bytes.to_vec().into()) {
+        let array = [b"[", &*stored, &*stored, b"0]"].concat();
+        serde_json::from_slice::<Vec<serde::de::IgnoredAny>>(&array).unwrap();
+    }
+    if let Some(offset) = Offset::parse(&String::from_utf8_lossy(bytes)) {
+        assert_eq!(Offset::parse(&offset.to_string()), Some(offset));
+    }
+}
+
+/// No terminal code is left in a logged line or in what a search compares.
+fn terminal(bytes: &[u8]) {
+    let lines = crate::screen::Screen::default().write(bytes);
+    assert!(!lines.iter().any(|line| line.contains(['\x1b', '\r', '\n'])));
+    let text = String::from_utf8_lossy(bytes);
+    assert!(!crate::event::search::folded(&text).contains('\x1b'));
+    crate::event::search::pattern_excerpt(&crate::event::search::failure_pattern(&text, "run-a"));
 }

@@ -5,23 +5,39 @@
 #![cfg_attr(fuzzing, no_main)]
 #![allow(dead_code, unused_imports, unexpected_cfgs)]
 
+#[path = "../../src/repository/search/aql.rs"]
+mod aql;
 mod checks;
+#[path = "../../src/repository/search/criteria.rs"]
+mod criteria;
 #[path = "../../src/fanout/deflate.rs"]
 mod deflate;
+#[path = "../../src/error.rs"]
+mod error;
 #[path = "../../src/event/mod.rs"]
 mod event;
 #[path = "../../src/server/artifactory/property_list.rs"]
 mod property_list;
 #[path = "../../src/queue/mod.rs"]
 mod queue;
+#[path = "../../src/replica/mod.rs"]
+mod replica;
+#[path = "../../src/alerts/rules/schedule.rs"]
+mod schedule;
+#[path = "../../src/cli/run/screen.rs"]
+mod screen;
 #[path = "../../src/server/graphql/screening.rs"]
 mod screening;
+#[path = "../../src/setting.rs"]
+mod setting;
 #[path = "../../src/bus/signature.rs"]
 mod signature;
 #[path = "../../src/fanout/websocket.rs"]
 mod websocket;
 
 use std::sync::LazyLock;
+
+use error::SetupError;
 
 static CHECK: LazyLock<fn(&[u8])> =
     LazyLock::new(|| checks::named(&std::env::var("PARSER").unwrap_or_default()));

@@ -53,7 +53,8 @@ impl Store {
         data_dir: &std::path::Path,
     ) -> Option<(String, Vec<String>)> {
         let store = Self::existing(url, data_dir).ok()??;
-        let select = sql!("SELECT object FROM blobs LIMIT 8");
+        // By hash, so that the sample has files of every hub and age.
+        let select = sql!("SELECT object FROM blobs ORDER BY sha256 LIMIT 32");
         let objects = store.read().await.ok()?.all(select, |row| row.get(0)).await.ok()?;
         Some((store.site().await.ok()?.id, objects))
     }
