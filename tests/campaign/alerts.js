@@ -4,6 +4,7 @@ import { event } from '../support/events.js';
 import { defer } from '../support/scope.js';
 import { until } from '../support/until.js';
 import { THROUGH_FAULTS, callerAt } from './caller.js';
+import { pagesOfLog } from './log.js';
 import { SITES } from './sites.js';
 
 /** @typedef {import('./history.js').History} History */
@@ -90,16 +91,20 @@ export async function startTroubles(owner, stations, troubles) {
 }
 
 /**
+ * A read by type passes over the whole log, so each goes on from the last.
  * @param {import('./sites.js').Station} station
- * @returns {Promise<History['alerts'][0]>}
+ * @returns {() => Promise<History['alerts'][0]>}
  */
-export async function readAlerts({ name, site, hub }) {
-  const events = (await hub.recorded({ type: ALERT_TYPES })).map(({ eventType, eventId, trainName, alert }) => ({
-    type: eventType,
-    id: eventId,
-    train: trainName,
-    kind: alert.kind,
-    alert: alert.id,
-  }));
-  return { site, hub: name, events, open: (await openAlerts(hub)).map(({ id }) => id) };
+export function alertReader({ name, site, hub }) {
+  /** @type {History['alerts'][0]['events']} */
+  const events = [];
+  let cursor = 'start';
+  return async () => {
+    for await (const page of pagesOfLog(hub, { type: ALERT_TYPES }, cursor)) {
+      for (const { eventType, eventId, trainName, alert } of page.events)
+        events.push({ type: eventType, id: eventId, train: trainName, kind: alert.kind, alert: alert.id });
+      cursor = page.cursor;
+    }
+    return { site, hub: name, events: [...events], open: (await openAlerts(hub)).map(({ id }) => id) };
+  };
 }

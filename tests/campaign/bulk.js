@@ -2,8 +2,8 @@
 import { repeat } from './repeat.js';
 
 const TRAIN = 'Bulk';
-const TURN_MS = 200;
-const MOST_IN_A_POST = 500;
+const TURN_MS = 500;
+const MOST_IN_A_POST = 1500;
 /** The rest is posted to whichever hubs take it. */
 const SHARE_OF_THE_BUS = 0.2;
 

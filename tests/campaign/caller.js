@@ -2,10 +2,10 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { until } from '../support/until.js';
 
-/** What a frozen hub was sent is given up by then, and reaches it late. */
-const ANSWER_MS = 3000;
+/** What a frozen hub was sent is given up by then, and reaches it late. It doubles, for a slow machine. */
+const FIRST_PATIENCE_MS = 3000;
 /** For whatever has to outlast any series of faults. */
-export const THROUGH_FAULTS = { timeoutMs: 180_000, everyMs: 300 };
+export const THROUGH_FAULTS = { timeoutMs: 180_000, everyMs: 1000 };
 
 /**
  * @param {import('./sites.js').Station[]} stations
@@ -16,10 +16,13 @@ export function callerAt(stations, site) {
   let turn = 0;
   /** @type {import('../support/hub.js').Hub['request']} */
   const request = (method, path, options) => {
+    let patienceMs = FIRST_PATIENCE_MS;
     const tryNext = async () => {
       const sent = hubs[turn++ % hubs.length].request(method, path, options);
-      const answer = await Promise.race([sent, pause(ANSWER_MS, undefined, { ref: false })]);
-      return answer && answer.status < 500 && answer;
+      const answer = await Promise.race([sent, pause(patienceMs, undefined, { ref: false })]);
+      if (!answer) patienceMs *= 2;
+      if (!answer || answer.status >= 500) throw new Error(answer?.text ?? 'No answer came.');
+      return answer;
     };
     return until(`the ${site} to answer ${method} ${path}`, tryNext, THROUGH_FAULTS);
   };

@@ -6,7 +6,6 @@ import { deal } from './deal.js';
 import { describeFaults } from './faults.js';
 import { federate, startFileChanges } from './files.js';
 import { readMemory, readQueues } from './gauges.js';
-import { emptyHistory } from './history.js';
 import { leadFaults } from './leads.js';
 import { startLoad } from './load.js';
 import { probeDelivery, probeRuns } from './probes.js';
@@ -15,7 +14,7 @@ import { publishOldestRun, queryFault, readCosts } from './reads.js';
 import { repeat } from './repeat.js';
 import { startServices } from './services.js';
 import { settleAlerts, settleFiles, settleRuns, settleStreams } from './settle.js';
-import { panicsIn, startSites } from './sites.js';
+import { startSites } from './sites.js';
 import { startStreams } from './streams.js';
 import { startSubscribers } from './subscribers.js';
 import { startWorkers } from './workers.js';
@@ -25,6 +24,7 @@ const CALM_MS = 700;
 /**
  * The seed decides the faults, their order and their lengths. What each one meets is up to the machine.
  * @param {import('../support/scope.js').Owner} owner
+ * @param {import('./history.js').History} history is whole once the owner has ended
  * @param {object} plan it goes on until it has had its faults, its runs, and each fault that comes first
  * @param {number} plan.seed
  * @param {number} plan.faults
@@ -35,8 +35,8 @@ const CALM_MS = 700;
  * @param {AbortSignal} [plan.enough] ends the faults early; the campaign still settles
  * @param {(line: string) => void} [plan.say]
  */
-export async function runCampaign(owner, { seed, faults, runs, rate, bulk: bulkRate, overlap, enough, say }) {
-  const history = emptyHistory();
+export async function runCampaign(owner, history, plan) {
+  const { seed, faults, runs, rate, bulk: bulkRate, overlap, enough, say } = plan;
   const services = await startServices(owner);
   const sites = await startSites(owner, services, history);
   const { stations } = sites;
@@ -67,6 +67,7 @@ export async function runCampaign(owner, { seed, faults, runs, rate, bulk: bulkR
     await pause(CALM_MS);
   };
 
+  const stopTroubles = await startTroubles(owner, stations, history.troubles);
   const load = startLoad(owner, { workers, stations, rate, random: seededRandom(seed, 'runs'), history });
   const bulk = startBulk(owner, {
     workers,
@@ -81,9 +82,9 @@ export async function runCampaign(owner, { seed, faults, runs, rate, bulk: bulkR
     load.stop,
     bulk.stop,
     startStreams(owner, stations, history.streams),
-    await startTroubles(owner, stations, history.troubles),
-    repeat(owner, 500, () => history.gauges.push(...products().flatMap(({ name, child }) => readMemory(name, child)))),
-    ...stations.map((station) => repeat(owner, 500, async () => history.gauges.push(...(await readQueues(station))))),
+    stopTroubles,
+    repeat(owner, 1000, () => history.gauges.push(...products().flatMap(({ name, child }) => readMemory(name, child)))),
+    ...stations.map((station) => repeat(owner, 1000, async () => history.gauges.push(...(await readQueues(station))))),
   ];
   const deck = [
     ...services.faults,
@@ -111,6 +112,4 @@ export async function runCampaign(owner, { seed, faults, runs, rate, bulk: bulkR
   say?.('Reading streams and alerts');
   await Promise.all([settleStreams(history, stations), settleAlerts(history, stations)]);
   history.costs = await readCosts(services.database, stations[0].hub);
-  history.crashes.push(...stations.flatMap(({ name, hub }) => panicsIn(name, hub.child.stderr)));
-  return history;
 }

@@ -4,13 +4,14 @@ import { newScope } from '../support/scope.js';
 import { LANGUAGES } from '../workers/languages.js';
 import { runCampaign } from './campaign.js';
 import { figuresOf } from './figures.js';
-import { isOutcome } from './history.js';
+import { emptyHistory, isOutcome } from './history.js';
 import { judgeLevel } from './level.js';
 import { PROMISES, check } from './promises/index.js';
 
 const scope = newScope();
 const plan = { seed: 1, faults: 12, runs: 600, rate: 15, bulk: 15, overlap: 4 };
-const history = await runCampaign(scope, plan).finally(scope.close);
+const history = emptyHistory();
+await runCampaign(scope, history, plan).finally(scope.close);
 
 test('a short campaign breaks no promise, and crashes nothing', (t) => {
   t.diagnostic(JSON.stringify(figuresOf(history)));

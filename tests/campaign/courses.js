@@ -6,7 +6,7 @@ import { event, step } from '../support/events.js';
 
 const LEASE = { leaseSeconds: 1 };
 /** Outlasts that lease. */
-const SILENCE = Array.from({ length: 25 }, () => []);
+const SILENCE = Array.from({ length: 9 }, () => []);
 
 /** @type {Array<(id: string) => Course>} */
 export const COURSES = [

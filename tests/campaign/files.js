@@ -9,7 +9,7 @@ const REPOSITORIES = { both: 'bidirectional', southbound: 'receiver' };
 const CONTESTED_PATHS = 8;
 /** Past this many, a write gives way to a delete, so that a soak's disk can stay level. */
 const MOST_KEPT = 200;
-const TURN_MS = 400;
+const TURN_MS = 800;
 
 /** @param {string} text */
 const sha256 = (text) => createHash('sha256').update(text).digest('hex');

@@ -4,6 +4,7 @@ import { repeat } from './repeat.js';
 
 export const TRAIN = 'Work';
 const TURN_MS = 100;
+const POST_EVERY_MS = 300;
 
 /**
  * Most take a while, so that a fault finds some of them open.
@@ -79,6 +80,6 @@ export function startLoad(owner, { workers, stations, random, rate, history: { a
     };
   };
 
-  const stops = [deal, ...stations.map(publisher)].map((work) => repeat(owner, TURN_MS, work));
+  const stops = [repeat(owner, TURN_MS, deal), ...stations.map((each) => repeat(owner, POST_EVERY_MS, publisher(each)))];
   return { runs: () => runs, stop: () => Promise.all(stops.map((stop) => stop())) };
 }

@@ -19,7 +19,7 @@ const HELD_QUERIES = 12;
 const OLDEST = 'oldest:north';
 /** Of 8 KiB each, whatever the size of the record. */
 const MOST_PAGES = 100;
-const TRIES = 3;
+const TRIES = { least: 3, most: 15 };
 
 /** @type {Record<string, [string, import('../support/hub.js').Query]>} */
 const READS = {
@@ -101,7 +101,7 @@ export async function readCosts(database, hub) {
   const costs = [];
   for (const [what, [path, query]] of Object.entries(READS)) {
     const counts = [];
-    while (counts.length < TRIES) {
+    while (counts.length < (Math.min(...counts) <= MOST_PAGES ? TRIES.least : TRIES.most)) {
       await sql('SELECT pg_stat_statements_reset()');
       await hub.read(path, query);
       counts.push(Number(await sql(touched)));

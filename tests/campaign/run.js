@@ -1,13 +1,29 @@
 // The fault campaign as a command. See docs/testing.md.
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { serialize } from 'node:v8';
 import { newScope } from '../support/scope.js';
 import { runCampaign } from './campaign.js';
 import { figuresOf } from './figures.js';
+import { emptyHistory } from './history.js';
 import { PROMISES, check } from './promises/index.js';
 
 const BREACHES_SHOWN = 10;
+
+/**
+ * @param {string} folder
+ * @param {import('./history.js').History} history
+ */
+function keep(folder, history) {
+  mkdirSync(folder, { recursive: true });
+  for (const hub of new Set(history.output.map((each) => each.hub))) {
+    const lives = history.output.filter((each) => each.hub === hub).map(({ text }) => text);
+    writeFileSync(join(folder, `${hub}.log`), lives.join('\n'));
+  }
+  // A long history is too large for one JSON string.
+  writeFileSync(join(folder, 'history.v8'), serialize(history));
+}
 
 const { values } = parseArgs({
   options: {
@@ -30,11 +46,14 @@ const enough = AbortSignal.timeout(minutes * 60_000);
 
 const scope = newScope();
 /** @param {string} line */
-const say = (line) => console.log(`${Math.round(process.uptime())} s: ${line}`);
+const say = (line) => console.log(`${new Date().toISOString().slice(11, 19)}, ${Math.round(process.uptime())} s: ${line}`);
 const plan = { seed, faults, runs, rate, bulk, overlap, enough, say };
-const history = await runCampaign(scope, plan).finally(scope.close);
-// A long history is too large for one JSON string.
-if (values.keep) writeFileSync(values.keep, serialize(history));
+const history = emptyHistory();
+try {
+  await runCampaign(scope, history, plan).finally(scope.close);
+} finally {
+  if (values.keep) keep(values.keep, history);
+}
 
 say('Checking');
 const broken = check(history);

@@ -4,11 +4,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { openAlerts } from '../alerts/alerts.js';
 import { wholeRun } from '../support/events.js';
 import { until } from '../support/until.js';
-import { readAlerts } from './alerts.js';
+import { alertReader } from './alerts.js';
 import { readAnswers } from './answers.js';
 import { hasNothingToFederate, readHoldings } from './files.js';
-import { toFrame } from './history.js';
 import { TRAIN } from './load.js';
+import { readLog } from './log.js';
 import { liveDisagreements } from './promises/truth.js';
 import { readStreams } from './streams.js';
 import { hasNothingToDeliver } from './webhooks.js';
@@ -29,17 +29,6 @@ async function isAtRest({ hub }) {
   const { ready, record } = await hub.read('/v1/status');
   const { runs } = await hub.read('/v1/runs', { state: ['Pending', 'InProgress'], limit: 1 });
   return ready && record.lagEvents === 0 && runs.length === 0;
-}
-
-/** @param {Station} station */
-async function readLog({ name, site, hub }) {
-  const events = [];
-  for (let after = 'start'; ;) {
-    const page = await hub.read('/v1/events', { after, limit: 1000, output: false });
-    if (page.cursor === after) return { site, hub: name, events };
-    events.push(...page.events.map(toFrame));
-    after = page.cursor;
-  }
 }
 
 /**
@@ -107,12 +96,14 @@ export async function settleStreams({ streams, lives }, stations) {
  * @param {Station[]} stations
  */
 export async function settleAlerts(history, stations) {
+  const readers = stations.map(alertReader);
+  const readAlerts = () => Promise.all(readers.map((read) => read()));
   // The last runs may yet resolve an alert, which is then to be delivered.
   const readAtRest = async () => {
-    history.alerts = await Promise.all(stations.map(readAlerts));
+    history.alerts = await readAlerts();
     const isDelivered = (await Promise.all(stations.map(hasNothingToDeliver))).every(Boolean);
     const isWorkFailing = await Promise.all(stations.map(async ({ hub }) => (await openAlerts(hub, TRAIN)).length > 0));
-    const after = await Promise.all(stations.map(readAlerts));
+    const after = await readAlerts();
     return isDelivered && !isWorkFailing.includes(true) && isDeepStrictEqual(after, history.alerts);
   };
   await allowTimeFor('the webhooks to catch up', readAtRest);

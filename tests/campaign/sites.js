@@ -3,6 +3,7 @@ import { tempDir } from '../support/folders.js';
 import { Hub } from '../support/hub.js';
 import { freePort } from '../support/ports.js';
 import { startProxy } from '../support/proxy.js';
+import { defer } from '../support/scope.js';
 import { until } from '../support/until.js';
 import { DATABASE } from './database.js';
 import { SURVIVING_A_FULL_DISK, diskFault, linkFaults, processFaults } from './faults.js';
@@ -39,16 +40,26 @@ const PACE = {
 
 /**
  * @param {Station} station
- * @param {string[]} crashes
+ * @param {import('./history.js').History} history
  */
-function hubFaults({ name, hub }, crashes) {
+function keepOutput({ name, hub }, { output, crashes }) {
+  output.push({ hub: name, text: hub.child.stderr });
+  crashes.push(...panicsIn(name, hub.child.stderr));
+}
+
+/**
+ * @param {Station} station
+ * @param {import('./history.js').History} history
+ */
+function hubFaults(station, history) {
+  const { name, hub } = station;
   const controls = {
     signal: (/** @type {NodeJS.Signals} */ signal) => hub.child.signal(signal),
     kill: () => hub.kill(),
     stop: () => hub.child.signal('SIGTERM'),
     async revive() {
-      const { stderr } = await hub.child.ended();
-      crashes.push(...panicsIn(name, stderr));
+      await hub.child.ended();
+      keepOutput(station, history);
       // A hub does not start while its database is away.
       await until(`${name} to start`, () =>
         hub.start().then(
@@ -73,7 +84,8 @@ export const panicsIn = (name, stderr) => (stderr.match(/panicked at.*\n.*/g) ??
  * @param {import('./history.js').History} history
  * @param {import('../support/hub.js').Settings} [changes]
  */
-export async function startSites(owner, services, { crashes, deliveries }, changes) {
+export async function startSites(owner, services, history, changes) {
+  const { deliveries } = history;
   const ports = [await freePort(), await freePort(), await freePort()];
   const doors = { north: await startProxy(owner, ports[0]), south: await startProxy(owner, ports[2]) };
   const webhooks = {
@@ -97,6 +109,7 @@ export async function startSites(owner, services, { crashes, deliveries }, chang
     stations.push({ name, site, hub });
   }
   await Promise.all(stations.map(({ hub }) => hub.start().then(() => hub.ready())));
+  defer(owner, () => stations.forEach((station) => keepOutput(station, history)));
   return {
     stations,
     /** By these the sites reach each other. */
@@ -104,7 +117,7 @@ export async function startSites(owner, services, { crashes, deliveries }, chang
     /** Sends the south's next connections to the other hub of the north, as a load balancer might. */
     turnDoor: () => (doors.north.targetPort = doors.north.targetPort === ports[0] ? ports[1] : ports[0]),
     faults: [
-      ...stations.flatMap((station) => hubFaults(station, crashes)),
+      ...stations.flatMap((station) => hubFaults(station, history)),
       ...linkFaults('south to north', doors.north),
       ...linkFaults('north to south', doors.south),
       ...webhooks.north.faults,

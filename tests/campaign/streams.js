@@ -12,9 +12,8 @@ import { SITES } from './sites.js';
 /** @typedef {import('./caller.js').Caller} Caller */
 
 const ENDINGS = ['Finished', 'Completed', 'Failed', 'Cancelled', 'Lost'];
-const WRITERS_AT_A_SITE = 2;
-const APPENDS = 8;
-const APPEND_EVERY_MS = 100;
+const APPENDS = 5;
+const APPEND_EVERY_MS = 200;
 const TEXT = { 'content-type': 'text/plain' };
 
 /** @param {string} run */
@@ -71,7 +70,7 @@ async function write(caller, stream) {
  */
 export function startStreams(owner, stations, streams) {
   /** @param {string} site */
-  const writersAt = (site) => {
+  const writerAt = (site) => {
     let begun = 0;
     const writeOne = async () => {
       const [ending, run] = [ENDINGS[begun % ENDINGS.length], `stream.${site}:${begun++}`];
@@ -86,9 +85,9 @@ export function startStreams(owner, stations, streams) {
       const following = read(callerAt(stations, site), run, { waits: true });
       [stream.reads['its follower']] = await Promise.all([following, write(caller, stream)]);
     };
-    return Array.from({ length: WRITERS_AT_A_SITE }, () => repeat(owner, APPEND_EVERY_MS, writeOne));
+    return repeat(owner, APPEND_EVERY_MS, writeOne);
   };
-  const stops = SITES.flatMap(writersAt);
+  const stops = SITES.map(writerAt);
   return () => Promise.all(stops.map((stop) => stop()));
 }
 
