@@ -1,4 +1,4 @@
-// A run's stream under faults, from the Python and TypeScript libraries.
+// A run's stream under faults, written and read by each library.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
@@ -6,63 +6,35 @@ import { describe, test } from 'node:test';
 import { PYTHON, PYTHON_ENV } from '../python/python.js';
 import { startChild } from '../support/child.js';
 import { startHub } from '../support/hub.js';
+import { TRACKSIDE_BIN } from '../support/programs.js';
 import { defer } from '../support/scope.js';
-import { until } from '../support/until.js';
 import { startProgram } from '../typescript/programs.js';
+import { LANGUAGES, startWorkerIn } from './languages.js';
 
-const startPython = (t, { url }, source) =>
-  startChild(t, PYTHON, ['-c', `import sys, trackside\n${source}`], { env: { ...PYTHON_ENV, TRACKSIDE_HUB: url } });
-
-// A writer streams each line of its input, word by word. A reader prints the answer, or how it broke.
-const LANGUAGES = {
-  Python: {
-    write: (t, hub) => startPython(t, hub, `
-trackside.configure(stream_bytes=4096, standby=False)
-with trackside.run("Answer", id="r", redeliver_seconds=60) as run:
-    for line in sys.stdin:
-        for word in line.split():
-            run.stream("answer").write(word)`),
-    read: (t, hub) => startPython(t, hub, `
-text = ""
-try:
-    for chunk in trackside.Client().read_stream("r", "answer"):
-        text = "" if chunk.starts_over else text + chunk.text
-        print("read", file=sys.stderr)
-except trackside.StreamBroken as broken:
-    text = broken.ending
-print(text, end="")`),
-  },
-  TypeScript: {
-    write: (t, hub) => startProgram(t, hub, `
-      import { createInterface } from 'node:readline';
-      configure({ streamBytes: 4096 });
-      await run('Answer', { id: 'r', redeliverSeconds: 60 }, async (job) => {
-        for await (const line of createInterface(process.stdin)) {
-          for (const word of line.split(' ')) await job.stream('answer').write(word);
-        }
-      });`),
-    read: (t, hub) => startProgram(t, hub, `
-      let text = '';
-      try {
-        for await (const chunk of new Trackside().readStream('r', 'answer')) {
-          text = chunk.startsOver ? '' : text + chunk.text;
-          console.error('read');
-        }
-      } catch (broken) {
-        text = broken.ending ?? broken.stack;
-      }
-      process.stdout.write(text);`),
-  },
+// Each prints what it reads and says when it starts over. It exits with 1 if the answer is broken.
+const READERS = {
+  Rust: (t, { url }) => startChild(t, TRACKSIDE_BIN, ['tail', '--hub', url, '--run', 'r', '--stream', 'answer']),
+  Python: (t, { url }) => startChild(t, PYTHON, ['-uc', `
+import sys, trackside
+for chunk in trackside.Client().read_stream("r", "answer"):
+    print("a later attempt" * chunk.starts_over, end="", file=sys.stderr)
+    print(chunk.text, end="")`], { env: { ...PYTHON_ENV, TRACKSIDE_HUB: url } }),
+  TypeScript: (t, hub) => startProgram(t, hub, `
+    for await (const chunk of new Trackside().readStream('r', 'answer')) {
+      if (chunk.startsOver) console.error('a later attempt');
+      process.stdout.write(chunk.text);
+    }`),
 };
 
-const WORDS = Array.from({ length: 6000 }, (_, n) => `${n}é,`);
-const say = (writer, words) => writer.process.stdin.write(`${words.join(' ')}\n`);
-const hasBytes = (hub) => until('some bytes', async () => (await hub.get('/v1/runs/r/streams/answer')).status === 200 && (await hub.read('/v1/runs/r/streams/answer')));
+// Half of them are more than a stream's buffer holds.
+const WORDS = Array.from({ length: 6000 }, (_, n) => `${n}é,`.padEnd(400, '.'));
+const writes = (words) => words.map((write) => ({ write }));
+const HOLD = { wait: true };
 
-async function finish(writer) {
-  writer.process.stdin.end();
-  const { code, stderr } = await writer.ended();
-  assert.equal(code, 0, stderr);
+async function startWriter(t, language, { url }, steps) {
+  const worker = await startWorkerIn(t, language, { hub: url });
+  worker.start({ id: 'r', redeliverSeconds: 60, steps });
+  return { release: () => worker.start({ release: 'r' }), outcome: async () => (await worker.ended('r')).outcome };
 }
 
 /** A proxy that loses the hub's answer to every fourth append, after the hub has stored it. */
@@ -83,43 +55,57 @@ async function startLossyProxy(t, { port }) {
 }
 
 describe('a stream', { concurrency: true }, () => {
-  for (const [language, { write, read }] of Object.entries(LANGUAGES)) {
+  for (const language of LANGUAGES) {
+    const read = READERS[language];
+
     describe(`in ${language}`, { concurrency: false }, () => {
       test("has every byte once, in few requests, through lost answers and a hub's kill", async (t) => {
         const hub = await startHub(t);
-        const proxy = await startLossyProxy(t, hub);
-        const [writer, reader] = [write(t, proxy), read(t, hub)];
-        say(writer, WORDS.slice(0, 3000));
-        await reader.printed(/read/);
+        const [proxy, reader] = [await startLossyProxy(t, hub), read(t, hub)];
+        const writer = await startWriter(t, language, proxy, writes(WORDS).toSpliced(WORDS.length / 2, 0, HOLD));
+        await reader.printed(/é/);
         await hub.kill();
-        say(writer, WORDS.slice(3000));
+        writer.release();
         await hub.start();
-        await finish(writer);
-        assert.equal((await reader.ended()).stdout, WORDS.join(''));
+        const { code, stdout, stderr } = await reader.ended();
+        assert.deepEqual([await writer.outcome(), code], ['Completed', 0], stderr);
+        assert.ok(stdout === WORDS.join(''), `${stdout.length} characters were read`);
         assert.ok(proxy.appends < WORDS.length / 20, `${proxy.appends} appends`);
         await hub.runInState('r', 'Completed');
       });
 
       test('starts over when its job is redelivered, and the worker that had it is shut out', async (t) => {
         const hub = await startHub(t);
-        const [first, reader] = [write(t, hub), read(t, hub)];
-        say(first, ['first']);
-        await reader.printed(/read/);
-        const second = write(t, hub);
-        say(second, ['second']);
-        await until('the second', async () => (await hasBytes(hub)).includes('second'));
-        first.process.stdin.end('late\n');
-        assert.match((await first.ended()).stderr, /stream answer cannot be written/);
-        await finish(second);
-        assert.equal((await reader.ended()).stdout, 'second');
+        const reader = read(t, hub);
+        const first = await startWriter(t, language, hub, [{ write: 'first ' }, HOLD, { write: 'late ', closeStream: true }]);
+        await reader.printed(/first/);
+        const second = await startWriter(t, language, hub, [{ write: 'second' }, HOLD]);
+        await reader.printed(/second/);
+        first.release();
+        assert.equal(await first.outcome(), 'Failed');
+        second.release();
+        const { code, stdout, stderr } = await reader.ended();
+        assert.deepEqual([code, stdout], [0, 'first second'], stderr);
+        assert.match(stderr, /a later attempt/);
+      });
+
+      test('is broken for its reader when its job fails, with all that was written', async (t) => {
+        const hub = await startHub(t);
+        await startWriter(t, language, hub, [{ write: 'half' }, { fail: 'no more' }]);
+        const { code, stdout, stderr } = await read(t, hub).ended();
+        assert.deepEqual([code, stdout], [1, 'half']);
+        assert.match(stderr, /Failed/);
       });
 
       test('fails its run when the hub will take no more', async (t) => {
         const hub = await startHub(t, { 'limits.stream': '8KiB' });
-        const [writer, reader] = [write(t, hub), read(t, hub)];
-        writer.process.stdin.end(`${WORDS.join(' ')}\n`);
-        assert.match((await hub.runInState('r', 'Failed')).failureReason, /limits\.stream/);
-        assert.equal((await reader.ended()).stdout, 'Failed');
+        // The job has returned by the time that the hub refuses.
+        await startWriter(t, language, hub, writes(WORDS.slice(0, 30)));
+        const { code, stderr } = await read(t, hub).ended();
+        assert.equal(code, 1, stderr);
+        const run = await hub.read('/v1/runs/r');
+        assert.equal(run.trainState, 'Failed');
+        assert.match(run.failureReason, /limits\.stream/);
       });
     });
   }
