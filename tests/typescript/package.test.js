@@ -1,6 +1,6 @@
 // Installing the package as a user does, from a checkout in which nothing was built or installed.
 import assert from 'node:assert/strict';
-import { cpSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { buildSync } from 'esbuild';
@@ -9,7 +9,9 @@ import { ROOT, tempDir } from '../support/folders.js';
 import { startHub } from '../support/hub.js';
 
 const hub = await startHub({ after });
-const checkout = join(tempDir({ after }), 'js');
+const top = tempDir({ after });
+const checkout = join(top, 'sdk/js');
+cpSync(join(ROOT, 'package.json'), join(top, 'package.json'));
 cpSync(join(ROOT, 'sdk/js'), checkout, { recursive: true, filter: (path) => !path.endsWith('node_modules') });
 
 const PROGRAM = `
@@ -35,6 +37,20 @@ test('it installs from a clean checkout, and survives being bundled for a server
   const outfile = join(tempDir(t), 'bundle.mjs');
   buildSync({ entryPoints: [join(cwd, 'main.js')], bundle: true, minify: true, platform: 'node', format: 'esm', outfile });
   assert.equal(await node(outfile, 'bundled'), 'function\n');
+});
+
+test('it installs from a git URL, as the same package', async (t) => {
+  const git = (...args) => outputOf('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', ...args], { cwd: top });
+  for (const args of [['init'], ['add', '.'], ['commit', '--no-gpg-sign', '--message', 'The package']]) await git(...args);
+  const { node } = await application(t, `git+file://${top}`);
+  assert.equal(await node('main.js', 'cloned'), 'function\n');
+
+  const [outer, inner] = [top, checkout].map((folder) =>
+    JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8').replaceAll('sdk/js/dist', 'dist')),
+  );
+  for (const key of ['name', 'version', 'exports', 'types', 'engines', 'dependencies', 'peerDependencies', 'peerDependenciesMeta']) {
+    assert.deepEqual(outer[key], inner[key], key);
+  }
 });
 
 test('the packed package runs, renders on a server, and has its types', async (t) => {
