@@ -14,9 +14,9 @@ const SHARE_OF_THE_BUS = 0.2;
  * @param {import('./sites.js').Station[]} plan.stations
  * @param {number} plan.rate runs in a second
  * @param {(runs: number) => boolean} plan.isEnough
- * @param {import('./history.js').History['acknowledged']} plan.acknowledged
+ * @param {import('./history.js').History} plan.history
  */
-export function startBulk(owner, { workers, stations, rate, isEnough, acknowledged }) {
+export function startBulk(owner, { workers, stations, rate, isEnough, history: { acknowledged } }) {
   const beganAt = Date.now();
   let [made, runs] = [0, 0];
 

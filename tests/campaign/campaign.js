@@ -74,7 +74,7 @@ export async function runCampaign(owner, history, plan) {
     stations,
     rate: bulkRate,
     isEnough: (bulkRuns) => load.runs() + bulkRuns >= runs,
-    acknowledged: history.acknowledged,
+    history,
   });
   const runsSoFar = () => load.runs() + bulk.runs();
   const changes = startFileChanges(owner, stations, seededRandom(seed, 'files'));

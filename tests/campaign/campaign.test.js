@@ -9,7 +9,7 @@ import { judgeLevel } from './level.js';
 import { PROMISES, check } from './promises/index.js';
 
 const scope = newScope();
-const plan = { seed: 1, faults: 12, runs: 600, rate: 15, bulk: 15, overlap: 4 };
+const plan = { seed: 1, faults: 20, runs: 600, rate: 10, bulk: 10, overlap: 6 };
 const history = emptyHistory();
 await runCampaign(scope, history, plan).finally(scope.close);
 
@@ -26,6 +26,19 @@ test('it puts each library, a failover, a full backlog and a repeat to the test'
   const writers = new Set(history.streams.filter(({ acknowledged }) => acknowledged).map(({ writer }) => writer));
   assert.deepEqual([...writers].sort(), ['HTTP', ...LANGUAGES].sort());
 });
+
+/** Frames are most of a history, and no damage changes one, so a copy shares them. */
+function copyOfHistory() {
+  const { logs, subscribers, ...rest } = history;
+  return {
+    ...structuredClone(rest),
+    logs: logs.map((log) => ({ ...log, events: [...log.events] })),
+    subscribers: subscribers.map((subscriber) => ({
+      ...subscriber,
+      subscriptions: subscriber.subscriptions.map((each) => ({ ...each, frames: [...each.frames] })),
+    })),
+  };
+}
 
 const remove = (list, isUnwanted) => list.splice(0, list.length, ...list.filter((item) => !isUnwanted(item)));
 const subscriptionsOn = (feed, { subscribers }) => subscribers[0].subscriptions.filter((each) => each.feed === feed);
@@ -233,7 +246,7 @@ for (const [index, promise] of Object.keys(PROMISES).entries()) {
   describe(`the checker finds "${promise}" broken`, () => {
     for (const [finding, damage] of Object.entries(SABOTAGE[index])) {
       test(finding, () => {
-        const copy = structuredClone(history);
+        const copy = copyOfHistory();
         damage(copy);
         assert.match([...PROMISES[promise](copy)].join('\n'), new RegExp(finding));
       });
@@ -242,13 +255,13 @@ for (const [index, promise] of Object.keys(PROMISES).entries()) {
 }
 
 test('the checker accepts a gap that overtook the start of the run whose step was shed', () => {
-  const copy = structuredClone(history);
+  const copy = copyOfHistory();
   lostStep(copy, { stepAt: 1, gapAt: 2 });
   assert.deepEqual([...PROMISES['Loss is never silent'](copy)], []);
 });
 
 test('the checker accepts a wrong attempt on the live feed that a correction withdrew', () => {
-  const copy = structuredClone(history);
+  const copy = copyOfHistory();
   subscriptionsOn('live', copy)
     .at(-1)
     .frames.push(lastWord({ id: 'early', attempt: 2 }), lastWord({ correction: true }));

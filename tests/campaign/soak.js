@@ -7,6 +7,7 @@ import { parseArgs } from 'node:util';
 import { newScope } from '../support/scope.js';
 import { PROTOCOLS, Subscriber } from '../support/subscriber.js';
 import { startTroubles } from './alerts.js';
+import { startBulk } from './bulk.js';
 import { federate, startFileChanges } from './files.js';
 import { emptyHistory } from './history.js';
 import { judgeLevel } from './level.js';
@@ -23,7 +24,13 @@ const CONNECTIONS_AT_ONCE = 30;
 const VISIT_EVERY_MS = 100;
 /** Retention is this share of the soak, so that purging is part of the steady state. */
 const RETAINED = 0.1;
-const QUERIES = [{}, { tag: 'tenant:acme' }, { train: TRAIN, snapshot: true }, { after: 'now' }, { run: 'south:1' }];
+const QUERIES = [
+  { train: TRAIN },
+  { tag: 'tenant:acme' },
+  { train: TRAIN, snapshot: true },
+  { train: TRAIN, after: 'now' },
+  { run: 'south:1' },
+];
 
 /**
  * @param {import('../support/scope.js').Owner} owner
@@ -93,12 +100,17 @@ function measures(processes, [north, , south], database) {
 
 /**
  * @param {import('../support/scope.js').Owner} owner
- * @param {number} minutes
- * @param {number} rate
+ * @param {object} plan
+ * @param {number} plan.minutes
+ * @param {number} plan.rate the workers' runs in a second
+ * @param {number} plan.bulk further runs in a second, which fill the hubs' caches within the first quarter
  */
-async function soak(owner, minutes, rate) {
+async function soak(owner, { minutes, rate, bulk: bulkRate }) {
   const [history, random] = [emptyHistory(), seededRandom(1, 'soak')];
   const services = await startServices(owner);
+  // With retention this short, PostgreSQL too must free its space sooner than once a minute.
+  await services.database.primary().sql("ALTER SYSTEM SET autovacuum_naptime = '5s'");
+  await services.database.primary().sql('SELECT pg_reload_conf()');
   const retention = `${Math.ceil(minutes * 60 * RETAINED)}s`;
   const sites = await startSites(owner, services, history, {
     'record.retention': retention,
@@ -107,9 +119,10 @@ async function soak(owner, minutes, rate) {
   const { stations } = sites;
   const { workers } = await startWorkers(owner, services, stations, history);
   await federate(sites);
-  const load = startLoad(owner, { workers, stations, random, rate, history });
-  startStreams(owner, stations, history.streams);
   await startTroubles(owner, stations, history.troubles);
+  const load = startLoad(owner, { workers, stations, random, rate, history });
+  const bulk = startBulk(owner, { workers, stations, rate: bulkRate, isEnough: () => false, history });
+  startStreams(owner, stations, history.streams);
   startFileChanges(owner, stations, random);
   const visitors = startVisitors(owner, stations, random);
 
@@ -120,8 +133,9 @@ async function soak(owner, minutes, rate) {
   const watched = measures(processes, stations, services.database);
   /** @type {number[][]} */
   const samples = [];
+  const beganAt = Date.now();
   while (samples.length < SAMPLES) {
-    await pause((minutes * 60_000) / SAMPLES);
+    await pause(Math.max(0, beganAt + ((samples.length + 1) * minutes * 60_000) / SAMPLES - Date.now()));
     samples.push(await Promise.all(watched.map(({ read }) => read())));
   }
   await visitors.stop();
@@ -134,8 +148,9 @@ async function soak(owner, minutes, rate) {
   }
   const { streams, deliveries } = history;
   console.log(
-    `In ${minutes} minutes, with a retention of ${retention}: ${load.runs()} runs, ${visitors.served()} subscriptions,`,
-    `${streams.length} streams and ${deliveries.length} requests to webhooks. Medians of each quarter:`,
+    `In ${minutes} minutes, with a retention of ${retention}: ${load.runs() + bulk.runs()} runs,`,
+    `${visitors.served()} subscriptions, ${streams.length} streams and ${deliveries.length} requests to webhooks.`,
+    'Medians of each quarter:',
   );
   return watched.map(({ name, unit }, index) => {
     const series = samples.map((sample) => sample[index]);
@@ -144,9 +159,14 @@ async function soak(owner, minutes, rate) {
 }
 
 const { values } = parseArgs({
-  options: { minutes: { type: 'string', default: '20' }, rate: { type: 'string', default: '50' } },
+  options: {
+    minutes: { type: 'string', default: '20' },
+    rate: { type: 'string', default: '50' },
+    bulk: { type: 'string', default: '0' },
+  },
 });
 const scope = newScope();
-const results = await soak(scope, Number(values.minutes), Number(values.rate)).finally(scope.close);
+const [minutes, rate, bulk] = [values.minutes, values.rate, values.bulk].map(Number);
+const results = await soak(scope, { minutes, rate, bulk }).finally(scope.close);
 console.table(results);
 process.exitCode = results.every(({ isLevel }) => isLevel) ? 0 : 1;
