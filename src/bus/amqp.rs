@@ -17,7 +17,7 @@ use lapin::{BasicProperties, Channel, Connection, ConnectionProperties, Consumer
 
 use super::signature::Signer;
 use super::{
-    Bus, Destination, LinkError, Listener, PULSE, Publisher, Sent, Topic, Transport, within,
+    Bus, Destination, LinkError, Listener, PING_INTERVAL, Publisher, Sent, Topic, Transport, within,
 };
 use crate::SetupError;
 use crate::event::write::Wire;
@@ -164,7 +164,7 @@ impl Link {
         let (mut received, mut acknowledged) = (0, 0);
         loop {
             // A lull is acknowledged too, or the broker's `consumer_timeout` would end this.
-            let most_owed = match tokio::time::timeout(PULSE, consumer.next()).await {
+            let most_owed = match tokio::time::timeout(PING_INTERVAL, consumer.next()).await {
                 Ok(Some(delivery)) => {
                     let delivery = delivery.map_err(LinkError::from)?;
                     listener.message(self.bus.verified(&delivery));
@@ -307,7 +307,7 @@ impl Transport for Amqp {
         let pulses = async {
             loop {
                 listener.alive();
-                tokio::time::sleep(PULSE).await;
+                tokio::time::sleep(PING_INTERVAL).await;
                 link.declare(&self.events).await?;
             }
         };

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use async_trait::async_trait;
 use parking_lot::{RwLock, RwLockWriteGuard};
 
-use super::{Destination, LinkError, Listener, PULSE, Publisher, Sent, Topic, Transport};
+use super::{Destination, LinkError, Listener, PING_INTERVAL, Publisher, Sent, Topic, Transport};
 use crate::event::write::Wire;
 use crate::event::{InstanceId, Message};
 
@@ -72,7 +72,7 @@ impl Transport for Channel {
         known().push(own.clone());
         while !leaving.is_cancelled() {
             listener.alive();
-            leaving.run_until_cancelled(tokio::time::sleep(PULSE)).await;
+            leaving.run_until_cancelled(tokio::time::sleep(PING_INTERVAL)).await;
         }
         known().retain(|other| !other.ptr_eq(&own));
         Ok(())

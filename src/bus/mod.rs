@@ -208,7 +208,7 @@ pub(crate) trait Transport: Destination {
 
 /// No method may wait: Redis cuts off a subscriber that falls behind.
 pub(crate) trait Listener: Send + Sync {
-    /// The subscription stands. Called at first, and every [`PULSE`] after.
+    /// The subscription stands. Called at first, and every [`PING_INTERVAL`] after.
     fn alive(&self);
 
     fn message(&self, bytes: Result<&[u8], &str>);
@@ -219,4 +219,4 @@ pub(crate) trait Listener: Send + Sync {
     }
 }
 
-pub(crate) const PULSE: Duration = Duration::from_millis(500);
+pub(crate) const PING_INTERVAL: Duration = Duration::from_millis(500);

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::{LinkError, Listener, PULSE, Topic, Transport};
+use super::{LinkError, Listener, PING_INTERVAL, Topic, Transport};
 use crate::event::read::{ReadLimits, Source, read_message};
 use crate::event::{InstanceId, Message, Timestamp};
 use crate::queue::Pauses;
@@ -112,7 +112,7 @@ impl Listener for Receiver {
         let now = Instant::now();
         let mut state = self.reception.state.lock();
         // A pulse that comes late means that the bus, or this process, has stood still.
-        let unbroken = state.hearing.filter(|hearing| now - hearing.until < PULSE * 3);
+        let unbroken = state.hearing.filter(|hearing| now - hearing.until < PING_INTERVAL * 3);
         let since = unbroken.map_or(now, |hearing| hearing.since);
         state.hearing = Some(Hearing { since, until: now });
         let cut_off_at = state.cut_off_at.take();

@@ -120,7 +120,7 @@ impl Federation {
                 .bearer_auth(&secret.0)
                 .header(MEMBER, &*call.from.url),
         );
-        let response = patiently(async { request.send().await.map_err(http::describe) }).await?;
+        let response = patiently(async { request.send().await.map_err(in_plain_words) }).await?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -130,6 +130,24 @@ impl Federation {
             status: Some(status),
             reason: format!("the member answered: {}", http::reason_in(&body, status)),
         })
+    }
+}
+
+/// Why a request got no answer, for an operator to read.
+fn in_plain_words(error: reqwest::Error) -> String {
+    use std::io::ErrorKind::{
+        ConnectionRefused, ConnectionReset, HostUnreachable, NetworkUnreachable,
+    };
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
+    let root = causes.last().unwrap_or(&error);
+    match root.downcast_ref::<std::io::Error>().map(std::io::Error::kind) {
+        Some(ConnectionRefused) => {
+            "nothing listens at its address, so the connection was refused".into()
+        }
+        Some(HostUnreachable | NetworkUnreachable) => "there is no route to its address".into(),
+        Some(ConnectionReset) => "it closed the connection".into(),
+        _ => format!("it does not answer ({root})"),
     }
 }
 

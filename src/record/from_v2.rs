@@ -42,20 +42,20 @@ struct Progress {
     what: &'static str,
     head: Position,
     first: Option<Position>,
-    told: Option<Instant>,
+    logged_at: Option<Instant>,
 }
 
 impl Progress {
     fn new(what: &'static str, head: Position) -> Self {
-        Self { what, head, first: None, told: None }
+        Self { what, head, first: None, logged_at: None }
     }
 
     fn tell(&mut self, at: Position) {
         let first = self.first.get_or_insert(at).0;
-        if self.told.is_none_or(|told| told.elapsed() > Duration::from_secs(2)) {
+        if self.logged_at.is_none_or(|logged_at| logged_at.elapsed() > Duration::from_secs(2)) {
             let percent = (at.0 - first) * 100 / (self.head.0 - first).max(1);
             tracing::info!("migrating the record: {percent}% of its {}", self.what);
-            self.told = Some(Instant::now());
+            self.logged_at = Some(Instant::now());
         }
     }
 }

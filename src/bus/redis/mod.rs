@@ -20,7 +20,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::address::Address;
 use super::{
-    Bus, Destination, LinkError, Listener, PULSE, Publisher, Sent, Topic, Transport, within,
+    Bus, Destination, LinkError, Listener, PING_INTERVAL, Publisher, Sent, Topic, Transport, within,
 };
 use crate::SetupError;
 use crate::event::write::Wire;
@@ -156,7 +156,7 @@ impl Publisher for Connection {
         if batch.is_empty() {
             return self.check().await.map(|()| Sent::default());
         }
-        if self.checked_at.elapsed() > PULSE {
+        if self.checked_at.elapsed() > PING_INTERVAL {
             self.check().await?;
         }
         // Redis works on one part while the next is encoded. A part joins the connection's queue
@@ -205,7 +205,7 @@ impl Transport for Redis {
         let pulses = async {
             loop {
                 listener.alive();
-                tokio::time::sleep(PULSE).await;
+                tokio::time::sleep(PING_INTERVAL).await;
                 connection.check().await?;
             }
         };

@@ -155,6 +155,8 @@ async fn queue(
     cancels: bool,
 ) -> Result<(), StoreError> {
     let (revision, links) = (tx.revise().await?, tx.links(repo).await?);
+    let published: BTreeSet<_> =
+        changes.iter().filter_map(|it| it.before.published.as_ref()).collect();
     for link in links.into_iter().filter(|link| link.carries_files) {
         let latest: BTreeMap<_, _> = changes
             .iter()
@@ -171,6 +173,13 @@ async fn queue(
         let delete = sql!("DELETE FROM link_queue WHERE link = ? AND path IN", link.id);
         tx.connection.execute_all(Sql::for_lists(delete, cancelled, sql!(""))).await?;
         tx.enqueue(link.id, revision, queued).await?;
+        // The rest of a published folder may be parked for the sake of a path that has now changed.
+        for folder in &published {
+            let (low, high) = path::bounds(folder);
+            let unpark = "UPDATE link_queue SET parked_at = NULL, attempts = 0
+                WHERE link = ? AND path > ? AND path < ? AND parked_at IS NOT NULL";
+            tx.connection.execute(sql!(unpark, link.id, &*low, &*high)).await?;
+        }
     }
     Ok(())
 }
