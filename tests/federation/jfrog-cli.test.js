@@ -15,6 +15,7 @@ const token = mintToken({ scope: 'admin' });
 const [hub, other] = await Promise.all([1, 2].map(() => startSite({ after }, { 'auth.secret': SECRET }, { token })));
 
 const FILES = { 'top.txt': '1', 'v1/a.txt': '22', 'v1/b.bin': '4444444444', 'v1/deep/c.txt': '333', 'v10/d.txt': '55555' };
+const ODD_NAME = 'a b+c;d=e,f%g%20#h?i&j[k]{l}(m)|n\'o"p@q:r$s!t~u^v`w<x>é日.txt';
 const only = (...paths) => Object.fromEntries(paths.map((path) => [path, FILES[path]]));
 
 /** A repository of FILES, and a user of its hub. */
@@ -47,7 +48,7 @@ describe('jf rt', { concurrency: 3 }, () => {
       'one/twin': twin,
       'other/twin': twin,
       weights: randomBytes(6 << 20),
-      'o d+d/a b+c;d=e,f%g%20#h?i&j[k]{l}(m)|n\'o"p@q:r$s!t~u^v`w<x>é日.txt': 'odd',
+      [`o d+d/${ODD_NAME}`]: 'odd',
     };
     writeTree(join(here.cwd, 'model'), tree);
     await mkdir(join(here.cwd, 'model/hollow'));
@@ -154,6 +155,18 @@ describe('jf rt', { concurrency: 3 }, () => {
     await jf.run('upload', 'file', `${key}/`, '--target-props', `uploaded=${typed},second`);
     await jf.run('set-props', `${key}/file`, `set=${typed},second`);
     assert.deepEqual(await repo.properties('file'), { uploaded: [value, 'second'], set: [value, 'second'] });
+  });
+
+  test('every character of a name counts, so no command reaches a file that only begins like it', async (t) => {
+    const repo = await createRepository(hub);
+    const jf = jfrogUser(t, hub);
+    const spared = { 'in/a b+c': 'spared', 'in/a b c': 'spared' };
+    for (const [path, content] of Object.entries({ ...spared, [`in/${ODD_NAME}`]: 'odd' })) await repo.deploy(path, content);
+    await jf.run('set-props', `${repo.key}/in/*.txt`, 'stage=qa');
+    assert.deepEqual(await repo.properties(`in/${ODD_NAME}`), { stage: ['qa'] });
+    await jf.run('copy', `${repo.key}/in/*.txt`, `${repo.key}/out/`, '--flat');
+    await jf.run('delete', `${repo.key}/in/*.txt`, '--quiet');
+    await repo.holds({ ...spared, [`out/${ODD_NAME}`]: 'odd' });
   });
 
   test('copy and move', async (t) => {

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { describe, test } from 'node:test';
+import { setTimeout as pause } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { archiveOf, numbered, under } from '../support/archives.js';
 import { Member, apart, federate, isFrom, settled, startFederation, startSite } from '../support/federation.js';
@@ -12,6 +13,8 @@ import { until } from '../support/until.js';
 
 // Letters are slow, so a part that one of them brought would stay in view.
 const SMALL_BATCHES = { 'federation.batch_size': 5 };
+// A reader that never rests would take a core from the hubs.
+const READER_PAUSE_MS = 50;
 const [FIRST, SECOND] = [numbered(40, 'first'), numbered(40, 'second', 20)];
 
 const publish = async (t, member, files) => member.publish('model/all.tar', await archiveOf(t, files), { replace: true });
@@ -29,7 +32,7 @@ function watch(t, members, editions) {
     parts.push(`${member.url} listed ${seen.length} files`);
   }
   for (const member of members) member.gateway.fault = ({ method }) => method === 'POST' && { wait: look(member) };
-  const readers = members.map((member) => keepDoing(() => look(member)));
+  const readers = members.map((member) => keepDoing(() => look(member).then(() => pause(READER_PAUSE_MS))));
   const stop = () => Promise.all(readers.map((reader) => reader.stop()));
   t.after(stop);
   return async () => {
