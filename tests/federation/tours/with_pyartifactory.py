@@ -82,7 +82,9 @@ with refused(errors.ArtifactNotFoundError):
 # It leaves `;` and `+` unencoded in most requests.
 Path("odd").write_text("odd")
 here.artifacts.deploy("site/docs/read me.txt", "pyart-scratch/a")
-here.artifacts.deploy("odd", "pyart-scratch/a;b c+d", properties={"version": ["1.0+build 5"]})
+here.artifacts.deploy("odd", "pyart-scratch/b c+d", properties={"version": ["1.0+build 5"]})
+# In a deploy, the `;` would begin the properties.
+here.artifacts.move("pyart-scratch/b c+d", "pyart-scratch/a;b c+d")
 here.artifacts.set_properties("pyart-scratch/a;b c+d", {"note": ["x+y z=é"]})
 odd_properties = {"version": ["1.0+build 5"], "note": ["x+y z=é"]}
 assert here.artifacts.properties("pyart-scratch/a;b c+d").properties == odd_properties
