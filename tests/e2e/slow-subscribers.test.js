@@ -16,12 +16,12 @@ const tags = Object.fromEntries(Array.from({ length: 30 }, (_, key) => [key, ran
 async function stalledPair(t, protocol, { settings, query } = {}) {
   const hub = await startHub(t, { 'limits.subscriber_backlog': '1MiB', 'limits.stall': '2m', ...settings });
   const link = await startProxy(t, hub.port);
-  const slow = await subscribe(t, protocol, link, query);
+  const slow = await subscribe(t, protocol, link, query, { silenceMs: 120_000 });
   const quick = await subscribe(t, protocol, hub);
   link.stall();
   const sent = [];
 
-  /** The kernel's buffers take megabytes first. Each round fits in the quick one's backlog. */
+  /** The kernel's buffers take about 4 MB first. Each round fits in the quick one's backlog. */
   async function floodUntil(what, isDone, round = manySteps) {
     const publishRound = async () => {
       const events = round(uniqueName('run'));
@@ -89,7 +89,7 @@ for (const protocol of PROTOCOLS) {
 
     test('loses nothing of the record feed', async (t) => {
       const { link, slow, sent, floodUntil } = await stalledPair(t, protocol, { query: { after: 'start' } });
-      await floodUntil('15 MB', () => sent.length > 1000);
+      await floodUntil('9 MB', () => sent.length > 600);
       link.restore();
       await slow.outcome(sent.at(-1).externalId);
       assert.deepEqual(idsOf(slow.events), idsOf(sent));
@@ -101,7 +101,7 @@ for (const protocol of PROTOCOLS) {
 test('`limits.total_backlog` bounds what waits for all subscribers', async (t) => {
   const settings = { 'limits.subscriber_backlog': '64MiB', 'limits.total_backlog': '2MiB' };
   const { hub, quick, sent, floodUntil } = await stalledPair(t, 'websocket', { settings });
-  await floodUntil('15 MB', () => sent.length > 1000);
+  await floodUntil('9 MB', () => sent.length > 600);
   assert.ok((await hub.metric('queue_bytes', { queue: 'subscribers' })) <= 2 * BACKLOG);
   assert.deepEqual(idsOf(quick.events), idsOf(sent));
 });

@@ -109,8 +109,8 @@ await onBothDatabases((database) => {
       assert.equal((await hub.get(`/v1/runs/${own}/files/deleted`, customer)).text, 'mine');
       await reports.delete('deleted');
       await attach(foreign, 'replaced', 'private');
-      for (const path of ['deleted', 'replaced'])
-        assertProblem(await hub.get(`/v1/runs/${own}/files/${path}`, customer), 404, /./);
+      assertProblem(await hub.get(`/v1/runs/${own}/files/deleted`, customer), 404, /./);
+      assertProblem(await hub.get(`/v1/runs/${own}/files/replaced`, customer), 410, /replaced/);
     });
 
     test("cannot run as a page of the hub's origin", async () => {

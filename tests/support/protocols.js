@@ -14,7 +14,8 @@ import { queryString } from './hub.js';
 
 /**
  * @callback Connect
- * @param {{ url: string, query: import('./hub.js').Query, token?: string }} target
+ * @param {{ url: string, query: import('./hub.js').Query, token?: string, silenceMs?: number }} target
+ *   SignalR's client gives up after `silenceMs` with no message
  * @param {(frame: any) => void} onFrame gets events and notices in the form that /ws gives them
  * @param {(ending: Ending) => void} onEnd
  * @returns {() => unknown} disconnects
@@ -113,9 +114,10 @@ function graphql({ url, query: { after, type, ...rest }, token }, onFrame, onEnd
 }
 
 /** @type {Connect} */
-function signalR({ url, query, token }, onFrame, onEnd) {
+function signalR({ url, query, token, silenceMs = 30_000 }, onFrame, onEnd) {
   const connection = new signalr.HubConnectionBuilder()
     .withUrl(`${url}/hubs/trax-events${queryString(query)}`, token ? { accessTokenFactory: () => token } : {})
+    .withServerTimeout(silenceMs)
     .configureLogging(signalr.LogLevel.None)
     .build();
   for (const target of ['TrainEvent', 'JunctionEvent', 'Notice']) {

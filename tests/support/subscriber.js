@@ -101,10 +101,10 @@ export class Subscriber {
  * @param {Protocol} protocol
  * @param {{ url: string, token?: string }} hub or a proxy in front of one
  * @param {import('./hub.js').Query} [query] the keys of /ws; a list repeats its key
- * @param {{ token?: string | null }} [options] the hub's own token by default; null sends none
+ * @param {{ token?: string | null, silenceMs?: number }} [options] the hub's own token by default; null sends none
  */
-export function connect(owner, protocol, hub, query = {}, { token = hub.token } = {}) {
-  const subscriber = new Subscriber(protocol, { url: hub.url, query, token: token ?? undefined });
+export function connect(owner, protocol, hub, query = {}, { token = hub.token, silenceMs } = {}) {
+  const subscriber = new Subscriber(protocol, { url: hub.url, query, token: token ?? undefined, silenceMs });
   defer(owner, subscriber.close);
   return subscriber;
 }
