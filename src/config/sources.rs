@@ -77,6 +77,10 @@ fn cause(error: &ConfigError) -> String {
         ConfigError::Message(text) if text.starts_with("invalid type") => {
             format!("it must be {}", text.rsplit(", expected ").next().unwrap_or_default())
         }
+        ConfigError::Message(text) if text.starts_with("enum ") => {
+            "it is none of the values that config/trackside.toml lists, which are in lower case"
+                .into()
+        }
         other => other.to_string(),
     }
 }

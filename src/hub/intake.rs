@@ -27,6 +27,11 @@ impl Core {
         self.writer.admit(size)
     }
 
+    /// Notes that a post was turned away unread, though it may have held a sign of life.
+    pub(crate) fn note_refused_post(&self) {
+        self.writer.note_refusal();
+    }
+
     /// Records what a publisher sent, even if the publisher leaves. The log brings it to the feeds.
     pub(crate) async fn publish(
         self: Arc<Self>,

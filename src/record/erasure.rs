@@ -49,11 +49,12 @@ impl Store {
         with_files: bool,
         grant: &Grant,
     ) -> Result<Erased, StoreError> {
-        let mut erased = Erased::default();
+        let (mut erased, mut is_full) = (Erased::default(), false);
         for label in tags.leading_labels() {
             let mut after = Some(Position::default());
             while let Some(mark) = after {
-                let is_full = self.make_room_to_delete().await?;
+                // The first room that is freed goes back to the reserve, and leaves little.
+                is_full |= self.make_room_to_delete().await?;
                 let count = if is_full { RUNS_AT_ONCE / 16 } else { RUNS_AT_ONCE };
                 let mut eraser = Eraser::begin(self, is_full).await?;
                 let from = ", t.mark FROM run_tags t CROSS JOIN runs r
@@ -103,8 +104,10 @@ impl Eraser {
     async fn begin(store: &Store, is_full: bool) -> Result<Self, StoreError> {
         let mut tx = store.begin().await?;
         // Overwriting takes as much room in the write-ahead log as is being freed.
-        if !tx.connection.is_postgres() && !is_full {
-            tx.connection.script("PRAGMA secure_delete = ON").await?;
+        if !tx.connection.is_postgres() {
+            let pragma =
+                if is_full { "PRAGMA secure_delete = OFF" } else { "PRAGMA secure_delete = ON" };
+            tx.connection.script(pragma).await?;
         }
         Ok(Self(RunBatch::new(tx)))
     }

@@ -112,6 +112,30 @@ describe('limits', { concurrency: 2 }, () => {
     await until('the limit to lift', async () => (await hub.get('/v1/session', as('ada'))).status === 200);
   });
 
+  test('no worker is blamed while posts are refused for their rate', async (t) => {
+    const settings = { 'auth.secret': SECRET, 'limits.requests_per_second': 5 };
+    const [hub, calm] = await Promise.all([startHub(t, settings, as('ada')), startHub(t)]);
+    const stateOf = async (where, run) => (await where.get(`/v1/runs/${run}`, as('bob'))).body.trainState;
+    const fails = (where, run) =>
+      until(`${run} to fail`, async () => (await stateOf(where, run)) === 'Failed', { everyMs: 300 });
+    await hub.publish([event('Started', 'a', { leaseSeconds: 3 })]);
+    let isFlooding = true;
+    const flood = async () => {
+      while (isFlooding) await hub.post('/v1/events', { eventType: 'Heartbeat', runs: ['other'] });
+    };
+    const floods = Promise.all([flood(), flood()]);
+    try {
+      // By this verdict at a hub that refuses nothing, the lease of `a` is long over.
+      await calm.publish([event('Started', 'later', { leaseSeconds: 6 })]);
+      await fails(calm, 'later');
+      assert.equal(await stateOf(hub, 'a'), 'InProgress');
+    } finally {
+      isFlooding = false;
+      await floods;
+    }
+    await fails(hub, 'a');
+  });
+
   test('queries over a GraphQL socket count towards the rate', async (t) => {
     const hub = await startHub(t, { 'auth.secret': SECRET, 'limits.requests_per_second': 2 });
     const socket = await openSocket(t, `${hub.wsUrl}/graphql`, GRAPHQL);

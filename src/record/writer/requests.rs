@@ -95,6 +95,11 @@ impl Requests {
 
 #[cfg(feature = "hub")]
 impl super::Writer {
+    /// Holds verdicts back, for a request that was refused before it came to [`Self::admit`].
+    pub(crate) fn note_refusal(&self) {
+        self.heartbeat_queue.note_refusal();
+    }
+
     /// Admits a request of about this size, unless it would wait long. Nobody is judged for a
     /// while after a refusal, since the request may have held a heartbeat or an outcome.
     pub(crate) fn admit(&self, size: Capacity) -> Option<Ticket> {

@@ -284,7 +284,12 @@ pub(super) async fn guard(
         let subject =
             principal.as_ref().ok().and_then(|principal| principal.as_ref()?.subject.as_ref());
         let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
-        app.access.quotas.count_request(subject, peer)?;
+        app.access.quotas.count_request(subject, peer).inspect_err(|_| {
+            let may_publish = matches!(&principal, Ok(Some(it)) if it.grant.has(Scope::Publish));
+            if may_publish && need == Need::Scope(Scope::Publish) {
+                app.core.note_refused_post();
+            }
+        })?;
         match (principal?, need) {
             (None, Need::SubscribeSoon) => {}
             (None, _) => return Err(no_token()),

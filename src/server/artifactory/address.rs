@@ -29,14 +29,17 @@ impl<S: Sync> FromRequestParts<S> for Address {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         let text = parts.uri.path().strip_prefix("/artifactory/").unwrap_or_default();
+        // Some clients leave a `;` in a name unencoded, and must not be given another file for it.
+        let is_matrix = !is_jfrog(&parts.headers)
+            && text.split(';').skip(1).all(|it| it.is_empty() || it.contains('='));
         let (named, parameters) = match text.strip_prefix("api/") {
             Some(call) => {
                 let calls = ["storage/", "metadata/", "copy/", "move/", "archive/download/"];
                 let rest = calls.iter().find_map(|name| call.strip_prefix(name));
                 let unknown = || Problem::not_found("this part of Artifactory's API is not served");
-                split_matrix(rest.ok_or_else(unknown)?, !is_jfrog(&parts.headers))
+                split_matrix(rest.ok_or_else(unknown)?, is_matrix)
             }
-            None => split_matrix(text, parts.method != Method::DELETE || !is_jfrog(&parts.headers)),
+            None => split_matrix(text, parts.method != Method::DELETE || is_matrix),
         };
         // JFrog's CLI writes a space in a property as a form does, and the other clients mean `+`.
         let plus = if is_jfrog(&parts.headers) { " " } else { "+" };
