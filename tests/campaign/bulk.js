@@ -4,8 +4,8 @@ import { repeat } from './repeat.js';
 const TRAIN = 'Bulk';
 const TURN_MS = 500;
 const MOST_IN_A_POST = 1500;
-/** The rest is posted to whichever hubs take it. */
-const SHARE_OF_THE_BUS = 0.2;
+/** The rest is posted to whichever hubs take it. Only those are counted, since a fault may lose these. */
+const SHARE_OF_THE_BUS = 0.1;
 
 /**
  * @param {import('../support/scope.js').Owner} owner
@@ -25,7 +25,7 @@ export function startBulk(owner, { workers, stations, rate, isEnough, history: {
     const worker = workers.find(({ role, takesRuns }) => role.records === 'bus' && takesRuns);
     if (!worker || count === 0 || isEnough(runs)) return;
     worker.begin({ train: TRAIN, count });
-    [made, runs] = [made + count, runs + count];
+    made += count;
   };
 
   /** @param {import('./sites.js').Station} station */

@@ -108,7 +108,7 @@ export async function runCampaign(owner, history, plan) {
 
   say?.('Settling');
   [history.fates] = await Promise.all([changes.stop(), ...stops.map((stop) => stop())]);
-  await Promise.all([settleRuns(history, stations, workers, subscribers), settleFiles(history, stations)]);
+  await Promise.all([settleRuns(history, stations, workers, subscribers, say), settleFiles(history, stations)]);
   say?.('Reading streams and alerts');
   await Promise.all([settleStreams(history, stations), settleAlerts(history, stations)]);
   history.costs = await readCosts(services.database, stations[0].hub);

@@ -1,10 +1,10 @@
 // PostgreSQL with a synchronous standby, and its faults.
 import { readFileSync } from 'node:fs';
 import { startPostgres } from '../support/postgres.js';
-import { startProxy } from '../support/proxy.js';
 import { defer, newScope } from '../support/scope.js';
 import { until } from '../support/until.js';
 import { processFaults } from './faults.js';
+import { startLinks } from './links.js';
 
 /** @typedef {import('../support/scope.js').Owner} Owner */
 
@@ -15,6 +15,8 @@ const SETTINGS = {
   // A standby finds its restarted primary soon, and the log that it has missed.
   wal_retrieve_retry_interval: '100ms',
   wal_keep_size: '128MB',
+  // A killed server has little to replay.
+  checkpoint_timeout: '30s',
 };
 
 /**
@@ -105,8 +107,8 @@ export async function startDatabase(owner) {
   await primary.revive();
   await primary.sql('CREATE EXTENSION pg_stat_statements');
   let standby = await addStandby(owner, primary);
-  /** @type {import('../support/proxy.js').Proxy[]} */
-  const links = [];
+  /** @type {import('./links.js').Links[]} */
+  const allLinks = [];
 
   // A new standby takes the address of the old primary, as a machine that is set up again would.
   const failOver = async (/** @type {() => void} */ killOldPrimary) => {
@@ -116,16 +118,16 @@ export async function startDatabase(owner) {
     standby = await addStandby(owner, primary);
     killOldPrimary();
     await old.discard();
-    for (const link of links.filter(({ targetPort }) => targetPort === old.port)) link.targetPort = standby.port;
+    for (const links of allLinks) links.redirect(old.port, standby.port);
   };
 
   return {
     primary: () => primary,
     /** A URL that lists both servers, each behind a link. */
     async connect() {
-      const own = await Promise.all([primary, standby].map(({ port }) => startProxy(owner, port)));
-      links.push(...own);
-      return { links: own, url: `postgres://postgres@${own.map(({ port }) => `127.0.0.1:${port}`)}/postgres` };
+      const links = await startLinks(owner, [primary.port, standby.port]);
+      allLinks.push(links);
+      return { links, url: `postgres://postgres@${links.ports.map((port) => `127.0.0.1:${port}`)}/postgres` };
     },
     /** @type {import('./faults.js').Fault[]} */
     faults: [

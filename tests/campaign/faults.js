@@ -36,7 +36,7 @@ export function processFaults(target, { signal, kill, stop, revive }) {
 
 /**
  * @param {string} target
- * @param {import('../support/proxy.js').Proxy[]} proxies
+ * @param {Array<Record<'cut' | 'silence' | 'stall' | 'restore', () => void>>} proxies
  * @returns {Fault[]}
  */
 export function linkFaults(target, ...proxies) {

@@ -102,7 +102,7 @@
 /**
  * @typedef {object} History
  * @property {string[]} faults
- * @property {Array<{ hub: string, text: string }>} output what each process of a hub logged, for whoever traces a breach
+ * @property {Array<{ hub: string, text: string }>} output what each process of a hub logged
  * @property {string[]} crashes of processes that no fault had stopped
  * @property {Array<{ kind: 'run' | 'delivery' | 'commit' | 'takeover', subject: string, during: string,
  *   failure?: string }>} probes work that had to finish before a fault was lifted

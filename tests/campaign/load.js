@@ -80,6 +80,9 @@ export function startLoad(owner, { workers, stations, random, rate, history: { a
     };
   };
 
-  const stops = [repeat(owner, TURN_MS, deal), ...stations.map((each) => repeat(owner, POST_EVERY_MS, publisher(each)))];
+  const stops = [
+    repeat(owner, TURN_MS, deal),
+    ...stations.map((station) => repeat(owner, POST_EVERY_MS, publisher(station))),
+  ];
   return { runs: () => runs, stop: () => Promise.all(stops.map((stop) => stop())) };
 }

@@ -11,6 +11,11 @@ import { PROMISES, check } from './promises/index.js';
 
 const BREACHES_SHOWN = 10;
 
+/** @param {string} line with the time of day, by which to find its place in the hubs' logs */
+function say(line) {
+  console.log(`${new Date().toISOString().slice(11, 19)}, ${Math.round(process.uptime())} s: ${line}`);
+}
+
 /**
  * @param {string} folder
  * @param {import('./history.js').History} history
@@ -23,6 +28,23 @@ function keep(folder, history) {
   }
   // A long history is too large for one JSON string.
   writeFileSync(join(folder, 'history.v8'), serialize(history));
+}
+
+/**
+ * @param {import('./history.js').History} history
+ * @returns {boolean} whether all promises were kept, and nothing crashed
+ */
+function report(history) {
+  const broken = check(history);
+  console.table(figuresOf(history));
+  console.table(history.costs);
+  for (const promise of Object.keys(PROMISES)) {
+    const { breaches = [] } = broken.find((each) => each.promise === promise) ?? {};
+    console.log(breaches.length === 0 ? `kept    ${promise}` : `BROKEN  ${promise}, ${breaches.length} times`);
+    for (const breach of breaches.slice(0, BREACHES_SHOWN)) console.log(`          ${breach}`);
+  }
+  for (const crash of history.crashes) console.log(`CRASH   ${crash}`);
+  return broken.length + history.crashes.length === 0;
 }
 
 const { values } = parseArgs({
@@ -45,25 +67,14 @@ const [seed, faults, runs, rate, bulk, overlap, minutes] = numbers;
 const enough = AbortSignal.timeout(minutes * 60_000);
 
 const scope = newScope();
-/** @param {string} line */
-const say = (line) => console.log(`${new Date().toISOString().slice(11, 19)}, ${Math.round(process.uptime())} s: ${line}`);
-const plan = { seed, faults, runs, rate, bulk, overlap, enough, say };
 const history = emptyHistory();
+let isKept = false;
 try {
-  await runCampaign(scope, history, plan).finally(scope.close);
+  await runCampaign(scope, history, { seed, faults, runs, rate, bulk, overlap, enough, say }).finally(scope.close);
+  say('Checking');
+  isKept = report(history);
+  say(`Done, in ${Math.round(process.resourceUsage().maxRSS / 1024)} MiB of memory`);
 } finally {
-  if (values.keep) keep(values.keep, history);
+  if (values.keep && !isKept) keep(values.keep, history);
 }
-
-say('Checking');
-const broken = check(history);
-console.table(figuresOf(history));
-console.table(history.costs);
-for (const promise of Object.keys(PROMISES)) {
-  const { breaches = [] } = broken.find((each) => each.promise === promise) ?? {};
-  console.log(breaches.length === 0 ? `kept    ${promise}` : `BROKEN  ${promise}, ${breaches.length} times`);
-  for (const breach of breaches.slice(0, BREACHES_SHOWN)) console.log(`          ${breach}`);
-}
-for (const crash of history.crashes) console.log(`CRASH   ${crash}`);
-say('Done');
-process.exitCode = broken.length + history.crashes.length > 0 ? 1 : 0;
+process.exitCode = isKept ? 0 : 1;

@@ -26,7 +26,7 @@ export async function startServices(owner) {
     /** @param {string} user */
     async databaseFor(user) {
       const { url, links } = await database.connect();
-      faults.push(...linkFaults(`${user} to ${DATABASE}`, ...links));
+      faults.push(...linkFaults(`${user} to ${DATABASE}`, links));
       return url;
     },
   };

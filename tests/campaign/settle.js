@@ -49,8 +49,9 @@ async function hasCaughtUp(subscriber, { hub }) {
  * @param {Station[]} stations
  * @param {import('./workers.js').WorkerProcess[]} workers
  * @param {import('./subscribers.js').SubscriberProcess[]} subscribers
+ * @param {(line: string) => void} [say]
  */
-export async function settleRuns(history, stations, workers, subscribers) {
+export async function settleRuns(history, stations, workers, subscribers, say) {
   /** @param {string} site */
   const stationAt = (site) => /** @type {Station} */ (stations.find((station) => station.site === site));
   await Promise.all(stations.map(({ hub }) => hub.ready()));
@@ -73,9 +74,11 @@ export async function settleRuns(history, stations, workers, subscribers) {
       hasCaughtUp(subscriber, stationAt(subscriber.history.site)),
     );
   await Promise.all(subscribers.map(catchUp));
+  say?.('Reading every run');
   history.answers = await readAnswers(stations);
   await allowTimeFor('the last corrections', () => liveDisagreements(history).next().done);
   await Promise.all(subscribers.map(({ child }) => child.kill()));
+  say?.('Reading the logs');
   history.logs = await Promise.all(stations.map(readLog));
 }
 
