@@ -2,7 +2,7 @@
 // then with 1,000,000, and how it answers while the hub takes 2,000 events a second.
 //
 //   cargo build --release
-//   TRACKSIDE_BIN=target/release/trackside node benches/dashboard.js [--runs N] [--seconds N] [--postgres]
+//   TRACKSIDE_BIN=target/release/trackside node benches/dashboard.js [--runs N] [--tries N] [--seconds N] [--postgres]
 //
 // It needs what tests/install provides, and exits with 1 if a view opens slowly, is sluggish or grows.
 // --seconds is each view's time under load, and 0 leaves that part out.
@@ -22,13 +22,13 @@ import { RUNS_IN_A_POST, publishPatiently, runNumbered } from './reads/fill.js';
 const { values: flags } = parseArgs({
   options: {
     runs: { type: 'string', default: '1000000' },
+    tries: { type: 'string', default: '5' },
     seconds: { type: 'string', default: '30' },
     postgres: { type: 'boolean', default: false },
   },
 });
-const [STORED_RUNS, SECONDS] = [Number(flags.runs), Number(flags.seconds)];
+const [STORED_RUNS, TRIES, SECONDS] = [flags.runs, flags.tries, flags.seconds].map(Number);
 const FEW_RUNS = 1000;
-const TRIES = 5;
 const SLOWEST_OPENING_MS = 300;
 /** Each view, with all that it must show to count as open. */
 const OPENINGS = {

@@ -7,7 +7,7 @@ import { HOSTILE_FILE, PHONE, becomes, fitsPhone, openPage, region, shows, value
 async function openFederation(t, { hub }, options) {
   const page = await openPage(t, `${hub.url}/#/federation`, options);
   const table = (name) => page.getByRole('table', { name });
-  return { page, table, cell: (label) => table('Members').locator(`[data-label="${label}"]`) };
+  return { page, table, remarks: table('Members').locator('.remarks'), cell: (label) => table('Members').locator(`[data-label="${label}"]`) };
 }
 
 test('a hub that does not federate says how to begin', async (t) => {
@@ -86,23 +86,23 @@ test('an idle member that dies has its last word and a reason, and a Full Sync w
   for (const path of ['a', 'b']) await near.deploy(path, path);
   await far.holds({ a: 'a', b: 'b' });
   await near.sentAllTo(far);
-  const { page, cell } = await openFederation(t, near);
+  const { page, cell, remarks } = await openFederation(t, near);
   await shows(cell('Link'), 'Healthy');
   await apart([far], async () => {
     const { reason, lastHeardAt } = await near.link(far, { status: 'NOT_AVAILABLE' });
-    await shows(cell('Member'), reason.split(':')[0]);
+    await shows(remarks, reason.split(':')[0]);
     await becomes(() => cell('Last heard').locator('time').getAttribute('datetime'), lastHeardAt);
     await shows(cell('Last heard'), ' s ago');
     await page.getByRole('button', { name: 'Full Sync' }).click();
     await page.getByRole('button', { name: 'Start it' }).click();
     await shows(page.getByRole('alert'), `The Full Sync waits for ${far.url}`);
-    await shows(cell('Member'), 'A Full Sync waits until the member answers');
+    await shows(remarks, 'A Full Sync waits until the member answers');
   });
   const { lastFullSync } = await near.link(far, { status: 'HEALTHY', fullSyncPending: false });
   await shows(cell('Link'), 'Healthy');
   for (const direction of ['to', 'from']) {
-    await shows(cell('Member').locator('p', { hasText: `Full Sync ${direction} it ended` }), '2 paths compared, 0 sent');
+    await shows(remarks.locator('p', { hasText: `Full Sync ${direction} it ended` }), '2 paths compared, 0 sent');
   }
-  assert.equal(await cell('Member').locator('time').first().getAttribute('datetime'), lastFullSync.endedAt);
-  assert.doesNotMatch(await cell('Member').textContent(), /waits/);
+  assert.equal(await remarks.locator('time').first().getAttribute('datetime'), lastFullSync.endedAt);
+  assert.doesNotMatch(await remarks.textContent(), /waits/);
 });

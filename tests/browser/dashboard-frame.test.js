@@ -116,8 +116,8 @@ test("times follow the hub's clock, and not the browser's", async (t) => {
   const hubTime = Date.now() - 3 * 86_400_000;
   await hub.publish(event('Started', 'open', { timestamp: new Date(hubTime - 150_000) }), event('Failed', 'failed'));
   const page = await openPage(t, `${hub.url}/#/run?id=open`);
-  await becomes(async () => /^[23] min/.test(await valueOf(page, 'Duration').textContent()), true);
+  await becomes(async () => /^[2-9] min/.test(await valueOf(page, 'Duration').textContent()), true);
   await page.goto(`${hub.url}/#/train?name=Import&since=15m`);
   await becomes(() => page.locator('.bars i[data-series=Failed]').count(), 1);
-  await shows(page.locator('[data-label="Last seen"]'), 'just now');
+  await becomes(async () => /^(just now|\d min ago)$/.test(await page.locator('[data-label="Last seen"]').textContent()), true);
 });

@@ -60,11 +60,13 @@ export interface paths {
             };
             requestBody?: never;
             responses: {
-                400: {
+                200: {
                     headers: {
                         [name: string]: unknown;
                     };
-                    content?: never;
+                    content: {
+                        "*/*": string;
+                    };
                 };
                 default: {
                     headers: {
@@ -732,6 +734,54 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/artifactory/api/federation/v1/{key}/blobs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    key: string;
+                };
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": string[];
+                };
+            };
+            responses: {
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": unknown;
+                    };
+                };
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": unknown;
+                    };
+                };
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/artifactory/api/federation/v1/{key}/blobs/{sha256}": {
         parameters: {
             query?: never;
@@ -850,6 +900,48 @@ export interface paths {
                     content: {
                         "application/json": unknown;
                     };
+                };
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": unknown;
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/artifactory/api/federation/v1/{key}/ping": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    key: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                204: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content?: never;
                 };
                 default: {
                     headers: {
@@ -1153,13 +1245,19 @@ export interface paths {
                 path?: never;
                 cookie?: never;
             };
-            requestBody?: never;
+            requestBody?: {
+                content: {
+                    "text/plain": string;
+                };
+            };
             responses: {
-                400: {
+                200: {
                     headers: {
                         [name: string]: unknown;
                     };
-                    content?: never;
+                    content: {
+                        "application/json": unknown;
+                    };
                 };
                 default: {
                     headers: {
@@ -1268,6 +1366,90 @@ export interface paths {
                 };
             };
         };
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/artifactory/api/system/ping": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "text/plain": string;
+                    };
+                };
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": unknown;
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/artifactory/api/system/version": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": unknown;
+                    };
+                };
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": unknown;
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -1399,6 +1581,168 @@ export interface paths {
                     };
                     content: {
                         "*/*": string;
+                    };
+                };
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/problem+json": components["schemas"]["Problem"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/auth/callback": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                303: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content?: never;
+                };
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/problem+json": components["schemas"]["Problem"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/auth/login": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                303: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content?: never;
+                };
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/problem+json": components["schemas"]["Problem"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/auth/logout": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                204: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content?: never;
+                };
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/problem+json": components["schemas"]["Problem"];
+                    };
+                };
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/auth/methods": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["SignInMethods"];
                     };
                 };
                 default: {
@@ -2094,6 +2438,54 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/failures": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: {
+            parameters: {
+                query?: {
+                    since?: string;
+                    until?: string;
+                    train?: string[];
+                    tag?: string[];
+                    limit?: number;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Failures"];
+                    };
+                };
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/problem+json": components["schemas"]["Problem"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/federation": {
         parameters: {
             query?: never;
@@ -2116,6 +2508,57 @@ export interface paths {
                     };
                     content: {
                         "application/json": components["schemas"]["FederationStatus"];
+                    };
+                };
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/problem+json": components["schemas"]["Problem"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/logs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: {
+            parameters: {
+                query?: {
+                    since?: string;
+                    until?: string;
+                    search?: string;
+                    run?: string[];
+                    train?: string[];
+                    level?: "trace" | "debug" | "info" | "warn" | "error";
+                    after?: string;
+                    limit?: number;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["FoundLogs"];
                     };
                 };
                 default: {
@@ -2286,6 +2729,7 @@ export interface paths {
                     since?: string;
                     until?: string;
                     min_duration?: string;
+                    failure?: string;
                     sort?: "duration";
                     output?: boolean;
                     after?: string;
@@ -2321,6 +2765,7 @@ export interface paths {
             parameters: {
                 query?: {
                     tag?: string[];
+                    files?: boolean;
                 };
                 header?: never;
                 path?: never;
@@ -2395,6 +2840,7 @@ export interface paths {
             parameters: {
                 query?: {
                     id?: string;
+                    files?: boolean;
                 };
                 header?: never;
                 path: {
@@ -2483,6 +2929,7 @@ export interface paths {
             parameters: {
                 query?: {
                     id?: string;
+                    repo?: string;
                 };
                 header?: never;
                 path: {
@@ -2578,6 +3025,7 @@ export interface paths {
             parameters: {
                 query?: {
                     id?: string;
+                    search?: string;
                     after?: string;
                     limit?: number;
                 };
@@ -2947,8 +3395,9 @@ export interface paths {
         get: {
             parameters: {
                 query?: {
-                    train?: string[];
                     since?: string;
+                    until?: string;
+                    train?: string[];
                     bucket?: string;
                 };
                 header?: never;
@@ -3247,6 +3696,7 @@ export interface components {
         };
         Attachment: {
             path: string;
+            replaced?: boolean | null;
             repo: string;
             sha256: string;
             size: number;
@@ -3266,6 +3716,7 @@ export interface components {
             cancelled: number;
             completed: number;
             failed: number;
+            failedAttempts?: number | null;
             p50Ms?: number | null;
             p95Ms?: number | null;
             p99Ms?: number | null;
@@ -3284,6 +3735,7 @@ export interface components {
         };
         Erased: {
             deleted: number;
+            deletedFiles?: number | null;
         };
         Event: {
             alert?: components["schemas"]["Alert"] | null;
@@ -3333,10 +3785,43 @@ export interface components {
             gaps?: components["schemas"]["RecordedGap"][];
         };
         EventType: "Started" | "Progress" | "Retrying" | "Completed" | "Failed" | "Cancelled" | "JunctionStarted" | "JunctionCompleted" | "JunctionFailed" | "JunctionCancelled" | "ArtifactCreated" | "ArtifactUpdated" | "ArtifactPropertiesChanged" | "ArtifactDeleted" | "RepositoryCreated" | "RepositoryUpdated" | "RepositoryDeleted" | "Queued" | "Waiting" | "Resumed" | "AlertRaised" | "AlertResolved";
+        FailureGroup: {
+            count: number;
+            failureException?: string | null;
+            failureJunction?: string | null;
+            firstSeen: components["schemas"]["Timestamp"];
+            id: string;
+            lastSeen: components["schemas"]["Timestamp"];
+            pattern: string;
+            runCount: number;
+            runs: string[];
+            sample: components["schemas"]["FailureSample"];
+            tags: {
+                [key: string]: string[];
+            };
+            trainName: string;
+            trend: number[];
+        };
+        FailureSample: {
+            attempt: number;
+            externalId: string;
+            failureReason?: string | null;
+        };
+        Failures: {
+            bucketMs: number;
+            failures: components["schemas"]["FailureGroup"][];
+            more: boolean;
+            since: components["schemas"]["Timestamp"];
+            until: components["schemas"]["Timestamp"];
+        };
         FederationStatus: {
             enabled: boolean;
             publicUrl: string;
             repositories: components["schemas"]["RepositoryStatus"][];
+        };
+        FoundLogs: {
+            logs: components["schemas"]["RunLogLine"][];
+            next?: string | null;
         };
         GapReason: "bus" | "record";
         Junction: {
@@ -3358,6 +3843,7 @@ export interface components {
             questionKey?: string | null;
             replayed?: boolean | null;
             startedAt?: components["schemas"]["Timestamp"] | null;
+            state?: components["schemas"]["TrainState"];
             trackPosition?: number | null;
         };
         JunctionPage: {
@@ -3368,10 +3854,16 @@ export interface components {
             enabled: boolean;
             error?: string | null;
             fullSync?: components["schemas"]["SyncProgress"] | null;
+            fullSyncPending?: boolean;
             lagMs: number;
+            lastFullSync?: components["schemas"]["SyncResult"] | null;
+            lastFullSyncBack?: components["schemas"]["SyncResult"] | null;
+            lastHeardAt?: components["schemas"]["Timestamp"] | null;
             mode: components["schemas"]["Mode"];
             parked: number;
             queued: number;
+            reason?: string | null;
+            rejected?: number;
             status: string;
             url: string;
         };
@@ -3385,6 +3877,7 @@ export interface components {
         LogPage: {
             cursor: string;
             logs: components["schemas"]["LogLine"][];
+            more?: boolean | null;
         };
         Manifest: {
             description?: string | null;
@@ -3507,6 +4000,7 @@ export interface components {
         };
         RepositoryStatus: {
             binaryTasks: components["schemas"]["TaskCounts"];
+            conflicts?: number;
             files: number;
             key: string;
             members: components["schemas"]["LinkStatus"][];
@@ -3586,6 +4080,14 @@ export interface components {
             waitReason?: string | null;
             waitSeconds?: number | null;
         };
+        RunLogLine: {
+            externalId: string;
+            level: components["schemas"]["LogLevel"];
+            message: string;
+            target?: string | null;
+            timestamp: components["schemas"]["Timestamp"];
+            trainName: string;
+        };
         RunPage: {
             next?: string | null;
             runs: components["schemas"]["Run"][];
@@ -3607,9 +4109,13 @@ export interface components {
         };
         Session: {
             accessControl: boolean;
+            cookie?: boolean | null;
             expiresAt?: components["schemas"]["Timestamp"] | null;
+            narrowed?: string[];
+            now: components["schemas"]["Timestamp"];
             scopes: string[];
             subject?: string | null;
+            traceUrl?: string | null;
         };
         SetAside: {
             after: string;
@@ -3622,6 +4128,9 @@ export interface components {
             lifecycle: number;
             outcome: number;
             step: number;
+        };
+        SignInMethods: {
+            oidc: boolean;
         };
         Status: {
             bus: components["schemas"]["BusStatus"];
@@ -3649,6 +4158,13 @@ export interface components {
             differing: number;
             total: number;
         };
+        SyncResult: {
+            compared: number;
+            differing: number;
+            endedAt: components["schemas"]["Timestamp"];
+            parked: number;
+            startedAt: components["schemas"]["Timestamp"];
+        };
         TaskCounts: {
             failing: number;
             waiting: number;
@@ -3672,6 +4188,7 @@ export interface components {
             cancelled: number;
             completed: number;
             failed: number;
+            failedAttempts?: number | null;
             p50Ms?: number | null;
             p95Ms?: number | null;
             p99Ms?: number | null;
@@ -3680,7 +4197,9 @@ export interface components {
             trainName: string;
         };
         Trains: {
+            since: components["schemas"]["Timestamp"];
             trains: components["schemas"]["TrainStats"][];
+            until: components["schemas"]["Timestamp"];
         };
         WebhookFormat: "json" | "slack";
         WebhookStatus: {

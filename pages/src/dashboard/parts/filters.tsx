@@ -228,7 +228,7 @@ export function FilterBar({ view, filters, search, anyTime, hasTags, trains = []
       {hasTags && (
         <input
           {...plainBox}
-          placeholder="Tag, as key:value"
+          placeholder="Tag key:value"
           aria-label="Tag"
           value={tagDraft}
           onInput={(event) => setTagDraft(event.currentTarget.value)}

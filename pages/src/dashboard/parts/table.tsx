@@ -1,4 +1,4 @@
-import type { ComponentChildren } from 'preact';
+import { type ComponentChildren, Fragment } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { count } from '../format';
 import type { Maybe } from '../hub/types';
@@ -26,6 +26,8 @@ interface Props<Item> {
   /** In the order that they have until a column is chosen. */
   items: Item[];
   keyOf?: (item: Item) => string;
+  /** Sentences about an item, which go below its row, across all the columns. */
+  remarks?: (item: Item) => ComponentChildren;
 }
 
 type Sort = { column: string; isDescending: boolean };
@@ -40,7 +42,7 @@ function sorted<Item>(items: Item[], order: NonNullable<Column<Item>['order']>, 
 }
 
 /** All the items are sorted, and then the first are shown. On a phone each row becomes a block. */
-export function Table<Item>({ name, columns: offered, items, keyOf }: Props<Item>) {
+export function Table<Item>({ name, columns: offered, items, keyOf, remarks }: Props<Item>) {
   const columns = offered.filter((column) => column !== false);
   const [sort, setSort] = useRemembered<Sort | undefined>(`${name} order`, undefined);
   const [shown, setShown] = useRemembered(`${name} rows`, ROWS_AT_ONCE);
@@ -82,13 +84,20 @@ export function Table<Item>({ name, columns: offered, items, keyOf }: Props<Item
         </thead>
         <tbody>
           {rows.slice(0, shown).map((item, index) => (
-            <tr key={keyOf?.(item) ?? index}>
-              {columns.map((column) => (
-                <td key={column.name} class={column.class} data-label={column.name}>
-                  {column.cell(item)}
-                </td>
-              ))}
-            </tr>
+            <Fragment key={keyOf?.(item) ?? index}>
+              <tr>
+                {columns.map((column) => (
+                  <td key={column.name} class={column.class} data-label={column.name}>
+                    {column.cell(item)}
+                  </td>
+                ))}
+              </tr>
+              {remarks && (
+                <tr class="remarks">
+                  <td colSpan={columns.length}>{remarks(item)}</td>
+                </tr>
+              )}
+            </Fragment>
           ))}
         </tbody>
       </table>

@@ -18,12 +18,11 @@ const STATUSES: Record<string, [Tone, string]> = {
   DISABLED: ['stopped', 'Disabled'],
 };
 
-const member = (link: Link) => (
-  <div class="stacked">
-    <span class="wrapped">{link.url}</span>
+const remarks = (link: Link) => (
+  <>
     {link.reason && <p class="wrapped">{link.reason}</p>}
     <FullSyncs link={link} />
-  </div>
+  </>
 );
 
 /** To the second, since an idle member is asked after every few. */
@@ -47,7 +46,7 @@ export function RepositoryCard({ repository, reread }: { repository: Repository;
   const { key, members, binaryTasks } = repository;
   const fullSync = ({ url, enabled }: Link) => enabled && <FullSyncButton repoKey={key} url={url} reread={reread} />;
   const columns: Array<Column<Link>> = [
-    { name: 'Member', class: 'name', cell: member, order: ({ url }) => url },
+    { name: 'Member', class: 'name', cell: ({ url }) => <span class="wrapped">{url}</span>, order: ({ url }) => url },
     { name: 'Link', cell: state, order: ({ status }) => status },
     {
       name: 'Last heard',
@@ -74,13 +73,13 @@ export function RepositoryCard({ repository, reread }: { repository: Repository;
   return (
     <Card title={key} actions={actions}>
       {members.length > 0 ? (
-        <Table name="Members" columns={columns} items={members} keyOf={({ url }) => url} />
+        <Table name="Members" columns={columns} items={members} keyOf={({ url }) => url} remarks={remarks} />
       ) : (
         <Note>It has no other member.</Note>
       )}
       {members.some(({ parked }) => parked > 0) && <StuckList repoKey={key} kind="parked" reread={reread} />}
       {binaryTasks.failing > 0 && <StuckList repoKey={key} kind="failures" reread={reread} />}
-      {repository.conflicts > 0 && <Conflicts repository={repository} />}
+      {!!repository.conflicts && <Conflicts repository={repository} />}
     </Card>
   );
 }

@@ -110,7 +110,7 @@ export function StuckList({
   );
 }
 
-export function Conflicts({ repository: { key, conflicts: listed } }: { repository: Repository }) {
+export function Conflicts({ repository: { key, conflicts: listed = 0 } }: { repository: Repository }) {
   const [isUnfolded, setUnfolded] = useState(false);
   const path = `${FEDERATION_API}/conflicts/${encodeURIComponent(key)}`;
   const conflicts = usePoll(isUnfolded && [path], (api) => api.getAs<{ conflicts: Conflict[] }>(path), EVERY_MS).data

@@ -32,7 +32,7 @@ function Totals({ repositories }: { repositories: Repository[] }) {
     links.filter(({ status }) => status === 'HEALTHY').length,
     sum(links.map((link) => link.parked)),
   ];
-  const conflicts = sum(repositories.map((repository) => repository.conflicts));
+  const conflicts = sum(repositories.map((repository) => repository.conflicts ?? 0));
   return (
     <Tiles>
       <Tile name="Healthy links" tone={healthy < links.length && 'warning'}>

@@ -7,9 +7,9 @@ import { usePoll } from '../../state/poll';
 
 const EVERY_MS = 2000;
 
-type SetAside = Webhook['setAside'][number] & { webhook: string };
+type SetAside = NonNullable<Webhook['setAside']>[number] & { webhook: string };
 
-export const Loss = ({ amount }: { amount: number }) =>
+export const Loss = ({ amount = 0 }: { amount?: number }) =>
   amount > 0 ? <Badge tone="warning">{count(amount)}</Badge> : <>0</>;
 
 const name = ({ name, format, failingSince, lastError }: Webhook) => (
@@ -67,7 +67,9 @@ const SET_ASIDE: Array<Column<SetAside>> = [
 export function WebhooksCard() {
   const webhooks = usePoll(['webhooks'], (api) => api.get('/v1/webhooks'), EVERY_MS).data?.webhooks;
   if (!webhooks) return null;
-  const setAside = webhooks.flatMap(({ name, setAside }) => setAside.map((event) => ({ ...event, webhook: name })));
+  const setAside = webhooks.flatMap(({ name, setAside = [] }) =>
+    setAside.map((event) => ({ ...event, webhook: name })),
+  );
   return (
     <Card title="Webhooks">
       {webhooks.length > 0 ? (
