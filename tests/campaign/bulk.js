@@ -4,7 +4,7 @@ import { repeat } from './repeat.js';
 const TRAIN = 'Bulk';
 const TURN_MS = 500;
 const MOST_IN_A_POST = 1500;
-/** The rest is posted to whichever hubs take it. Only those are counted, since a fault may lose these. */
+/** The rest is posted, in equal shares to each hub. Only that is counted, since a fault may lose this. */
 const SHARE_OF_THE_BUS = 0.1;
 
 /**
@@ -18,23 +18,25 @@ const SHARE_OF_THE_BUS = 0.1;
  */
 export function startBulk(owner, { workers, stations, rate, isEnough, history: { acknowledged } }) {
   const beganAt = Date.now();
-  let [made, runs] = [0, 0];
+  const rateOfAHub = (rate * (1 - SHARE_OF_THE_BUS)) / stations.length;
+  let runs = 0;
 
   const broadcast = () => {
     const count = Math.ceil((rate * SHARE_OF_THE_BUS * TURN_MS) / 1000);
     const worker = workers.find(({ role, takesRuns }) => role.records === 'bus' && takesRuns);
     if (!worker || count === 0 || isEnough(runs)) return;
     worker.begin({ train: TRAIN, count });
-    made += count;
   };
 
   /** @param {import('./sites.js').Station} station */
-  const publisher = ({ site, hub }) => {
+  const publisher = ({ name, site, hub }) => {
+    let made = 0;
     /** @type {string[]} sent again until they are acknowledged */
     let ids = [];
     return async () => {
-      const due = isEnough(runs) ? 0 : Math.floor((rate * (Date.now() - beganAt)) / 1000) - made;
-      if (ids.length === 0) ids = Array.from({ length: Math.min(due, MOST_IN_A_POST) }, () => `bulk:${made++}`);
+      const due = isEnough(runs) ? 0 : Math.floor((rateOfAHub * (Date.now() - beganAt)) / 1000) - made;
+      const length = Math.min(due, MOST_IN_A_POST);
+      if (ids.length === 0) ids = Array.from({ length }, () => `bulk.${name}:${made++}`);
       if (ids.length === 0) return;
       const events = ids.flatMap((externalId) =>
         ['Started', 'Completed'].map((eventType, n) => ({
