@@ -90,8 +90,9 @@ arrives(lambda: [child.name for child in there], ["manual"])
 
 # Odd characters
 odd, value = "a b+c;d=e,f%g%41#h?i&é", "a b+c;d=e,f%g%41|h\\i/é"
-(hub / "dohq-scratch" / odd).deploy(io.BytesIO(b"odd"), parameters={"k": value}, quote_parameters=True)
-(hub / "dohq-scratch" / odd).move(hub / "dohq-scratch/moved" / odd)
+source = hub / "dohq-scratch" / odd
+source.deploy(io.BytesIO(b"odd"), parameters={"k": value}, quote_parameters=True)
+source.move(hub / "dohq-scratch/moved" / odd)
 assert (hub / "dohq-scratch/moved" / odd).properties == {"k": [value]}
 assert (hub / "dohq-scratch/moved" / odd).read_bytes() == b"odd"
 
