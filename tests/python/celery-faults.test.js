@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { startHub } from '../support/hub.js';
+import { startProxy } from '../support/proxy.js';
 import { startRedis } from '../support/redis.js';
 import { until } from '../support/until.js';
 import { startCeleryWorker, startPublisher } from './celery.js';
@@ -37,6 +38,29 @@ test('a task whose whole worker is killed is retrying until the broker redeliver
   await until('an empty broker', () => python('redeliver()'), SLOWLY);
   const { attempts } = await hub.runInState(durable, 'Completed');
   assert.deepEqual(attempts.slice(0, 2).map(({ ending }) => ending), ['Retrying', 'Completed']);
+});
+
+test("a killed worker's start that comes after the redelivery's end does not reopen the run", async (t) => {
+  const { hub, redis, env, python } = await startSite(t);
+  const link = await startProxy(t, hub.port);
+  link.cut();
+  const worker = await startCeleryWorker(t, { ...env, TRACKSIDE_HUB: link.url }, 'threads', 2);
+  const entered = (count) => until(`${count} starts`, async () => Number(await redis.command('GET', 'gate:entered')) === count);
+  const durable = await python('durable.delay("gate").id');
+  await entered(1);
+  const marker = await python('gated.delay("gate").id');
+  await entered(2);
+  await worker.kill();
+
+  await redis.command('SET', 'gate', '1');
+  await startCeleryWorker(t, env, 'threads', 1);
+  await until('an empty broker', () => python('redeliver()'), SLOWLY);
+  await hub.runInState(durable, 'Completed');
+  // The dead worker's standby now sends both starts, in order.
+  link.restore();
+  await hub.runInState(marker, 'Failed');
+  const { trainState, attempt } = await hub.read(`/v1/runs/${durable}`);
+  assert.deepEqual([trainState, attempt], ['Completed', 2]);
 });
 
 test(`${JOBS} jobs end as Celery says, though hubs, workers and their processes are killed`, async (t) => {

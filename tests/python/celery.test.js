@@ -198,8 +198,11 @@ describe('Celery', { concurrency: true }, () => {
       });
 
       if (pool === 'prefork') {
-        test('a task whose process is killed fails, and no hub has to presume it', async () => {
-          assertFields(await ended(await send('die.s()'), 'Failed'), { failureException: 'WorkerLost', presumed: undefined });
+        test("a task whose process is killed fails by its worker's own report", async () => {
+          const id = await send('die.s()');
+          // Celery may take longer than this short lease to notice, and the hub then presumes first.
+          await until('the report', async () => !(await ended(id, 'Failed')).presumed);
+          assertFields(await ended(id, 'Failed'), { failureException: 'WorkerLost' });
         });
 
         test('a task that is redelivered, and then retried, has three attempts', async () => {

@@ -13,7 +13,7 @@ from celery.exceptions import Ignore, Reject, Retry, TaskPredicate
 
 from .._limits import label
 from .._logging import RunLogHandler
-from . import _parents
+from . import _parents, _starts
 from ._adapter import QUEUE_SECONDS, Adapter, Job, contained, seconds_until
 from ._interruption import Interrupted, call_interruptibly
 from ._ticket import SCOPE, Ancestor, Scope, Ticket, current_scope
@@ -41,13 +41,14 @@ class Attempt:
         self._task = task
         self.request = request = task.request
         self.ticket = ticket
+        starts = None if request.is_eager else _starts.count(adapter, task, job.id)
         self.run = adapter.worker.run(
             label(request.shadow or task.name),
             id=job.id,
             tags=ticket.tags,
             parent=ticket.scope.parent,
             input=ticket.input(job),
-            attempt=request.retries + 1,
+            attempt=max(request.retries + 1, starts or 0),
             redeliver_seconds=None if request.is_eager else adapter.redeliver_seconds(task),
         )
         self.run._metadata_id = (request.properties or {}).get(DELIVERY, self.run._metadata_id)

@@ -15,7 +15,7 @@ from .._failure import failure_fields
 from .._limits import label
 from .._reporter import Reporter, new_metadata_id
 from .._run import ending_id
-from . import _parents
+from . import _parents, _starts
 from ._adapter import QUEUE_SECONDS, Adapter, Job, contained
 from ._attempts import DELIVERY, IGNORED_TASKS, WITHDRAWN, guard_body
 from ._held import HeldTasks
@@ -89,6 +89,7 @@ class ReportedRequest:
         self._is_held = False
         self._is_requeued = False
         self._is_reported = False
+        self._attempt = 0
         self._name_delivery()
 
     @contained
@@ -139,6 +140,8 @@ class ReportedRequest:
 
     def reject(self: Any, requeue: bool = False) -> None:
         self._is_requeued = requeue and not self.acknowledged
+        if self._is_requeued:
+            self._number_attempt()  # Before the next delivery is counted.
         super().reject(requeue=requeue)  # type: ignore[misc]
 
     def _announce_revoked(self: Any, *args: Any, **kwargs: Any) -> None:
@@ -179,13 +182,19 @@ class ReportedRequest:
         self._is_reported = True
         reporter = self._reporter()
         if self.time_start:
-            reporter.name_attempt(self.request_dict.get("retries", 0) + 1, self._metadata_id)
+            reporter.name_attempt(self._number_attempt(), self._metadata_id)
         elif not self.request_dict.get("retries"):
             reporter.send("Queued", self._ticket.queued())
         line = reporter.send(kind, fields | {"eventId": ending_id(self._metadata_id)})
         self.adapter.worker._hooks_for(label(self.name)).call(line)
         if kind != "Retrying":
             _parents.task_ended(self.adapter, self._context, self._ticket, kind)
+
+    def _number_attempt(self: Any) -> int:
+        if not self._attempt:
+            starts = _starts.so_far(self.adapter, self.task, self.id)
+            self._attempt = max(self.request_dict.get("retries", 0) + 1, starts or 0)
+        return int(self._attempt)
 
     def _reporter(self: Any) -> Reporter:
         reporter: Reporter = self._ticket.reporter(self.adapter, self.id, self.name)
