@@ -1,7 +1,37 @@
 // Everything that a hub shows of what it has stored, through its routes.
 import { createHash } from 'node:crypto';
+import { ALERT_TYPES, openAlerts } from '../alerts/alerts.js';
+import { Stream } from '../streams/streams.js';
 
 /** @typedef {import('../support/hub.js').Hub} Hub */
+
+/** @param {string} text */
+const sha256Of = (text) => createHash('sha256').update(text).digest('hex');
+
+/**
+ * @param {Hub} hub
+ * @param {string} run
+ */
+async function readStreams(hub, run) {
+  /** @type {{ streams: { name: string }[] }} */
+  const { streams } = await hub.read(`/v1/runs/${encodeURIComponent(run)}/streams`);
+  return Promise.all(
+    streams.map(async (listed) => {
+      const { text, headers } = await new Stream(hub, run, listed.name).read();
+      return { ...listed, sha256: sha256Of(text), end: headers.get('stream-next-offset') };
+    }),
+  );
+}
+
+/** @param {Hub} hub */
+async function readAlerts(hub) {
+  const { schedules } = await hub.read('/v1/schedules');
+  const { failures } = await hub.read('/v1/failures', { since: '2000-01-01T00:00:00Z' });
+  // These depend on the time of asking.
+  for (const schedule of schedules) delete schedule.nextRunAt;
+  for (const group of failures) delete group.trend;
+  return { open: await openAlerts(hub), events: await hub.recorded({ type: ALERT_TYPES }), schedules, failures };
+}
 
 /** @param {Hub} hub */
 async function readRuns(hub) {
@@ -12,7 +42,7 @@ async function readRuns(hub) {
     const [run, { junctions }, { logs }] = await Promise.all(
       ['', '/junctions', '/logs'].map((part) => hub.read(path + part)),
     );
-    runs[externalId] = { run, junctions, logs };
+    runs[externalId] = { run, junctions, logs, streams: await readStreams(hub, externalId) };
   }
   return runs;
 }
@@ -28,7 +58,7 @@ async function readRepository(hub, key) {
   for (const { uri, size, lastModified } of (await hub.read(`${api}/storage/${key}?list&deep=1`)).files) {
     const { properties } = (await hub.get(`${api}/storage/${key}${uri}?properties`)).body;
     const { text } = await hub.get(`/artifactory/${key}${uri}`);
-    files[uri] = { size, lastModified, properties, sha256: createHash('sha256').update(text).digest('hex') };
+    files[uri] = { size, lastModified, properties, sha256: sha256Of(text) };
   }
   const settings = await hub.read(`${api}/repositories/${key}`);
   if (settings.rclass !== 'federated') return { settings, files };
@@ -43,7 +73,7 @@ export async function readContents(hub) {
   for (const { key } of await hub.read('/artifactory/api/repositories'))
     repositories[key] = await readRepository(hub, key);
   const { manifests } = await hub.read('/v1/manifests');
-  return { events: await hub.recorded(), runs: await readRuns(hub), manifests, repositories };
+  return { events: await hub.recorded(), runs: await readRuns(hub), manifests, repositories, alerts: await readAlerts(hub) };
 }
 
 /**

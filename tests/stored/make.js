@@ -1,13 +1,18 @@
-// Stores what this version writes, in tests/stored/VERSION. Run it once for each release.
+// Stores what this version writes, in tests/stored/VERSION or under the name that you give.
+// Run it once for each release, and for each new version of the schema.
 import assert from 'node:assert/strict';
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { change as changeTrain, manifest, raised, resolved, runEnding } from '../alerts/alerts.js';
+import { Stream, producer } from '../streams/streams.js';
+import { archiveOf } from '../support/archives.js';
 import { outputOf } from '../support/child.js';
 import { event, step } from '../support/events.js';
 import { ROOT, tempDir } from '../support/folders.js';
 import { trackside } from '../support/hub.js';
 import { startPostgres } from '../support/postgres.js';
 import { program } from '../support/programs.js';
+import { Repository } from '../support/repository.js';
 import { newScope } from '../support/scope.js';
 import { until } from '../support/until.js';
 import { readContents } from './contents.js';
@@ -55,12 +60,62 @@ async function fillRecord(hub) {
   assert.equal((await hub.post('/v1/runs/open/cancel')).status, 202);
   assert.equal((await hub.post('/v1/revocations', { token: REVOKED_TOKEN })).status, 204);
   await hub.runInState('lost', 'Failed');
+}
+
+/** @param {Hub} hub */
+async function fillStreams(hub) {
+  const open = new Stream(hub, 'open');
+  await open.create();
+  await open.append('Größe ', producer(1, 0));
+
+  await hub.publish(event('Queued', 'streamed'), event('Started', 'streamed'));
+  const rows = new Stream(hub, 'streamed', 'export/rows', 'application/json');
+  await rows.create();
+  // Enough that not all of it is in the stream's own row.
+  for (let id = 0; id < 4; id++) await rows.append(JSON.stringify({ id, text: '注文'.repeat(1000) }));
+  await rows.close();
+  await new Stream(hub, 'streamed', 'broken').create('half an');
+  await hub.publish(event('Waiting', 'streamed'), event('Resumed', 'streamed'), event('Cancelled', 'streamed'));
+}
+
+/**
+ * Leaves an open alert, and a webhook that has taken the first of three events.
+ * @param {Hub} hub
+ * @param {Awaited<ReturnType<typeof startSites>>['pagers']['north']} pager
+ */
+async function fillAlerts(hub, pager) {
+  await hub.publish(manifest('Backup', { schedule: '0 3 * * *', timeZone: 'Europe/Oslo', timeoutSeconds: 7200 }));
+  await changeTrain(hub, 'DELETE', 'Backup', 'schedule');
+  await changeTrain(hub, 'PUT', 'Backup', 'mute', { until: '2100-01-01T00:00:00Z' });
+
+  const failure = { tags: { tenant: 'acme' }, failureException: 'Declined', failureReason: 'card 4242 has no funds' };
+  await hub.publish(runEnding('Failed', 'Bill', { id: 'bill-1', ...failure }));
+  const first = await raised(hub, 'Bill', 'Failing');
+  await pager.got(1);
+  pager.answer = () => 503;
+  await hub.publish(runEnding('Completed', 'Bill', { id: 'bill-2' }));
+  await resolved(hub, first);
+  await hub.publish(runEnding('Failed', 'Bill', { id: 'bill-3', ...failure }));
+  await raised(hub, 'Bill', 'Failing');
+}
+
+/**
+ * @param {import('../support/scope.js').Owner} owner
+ * @param {Hub} hub
+ */
+async function fillFiles(owner, hub) {
   await change(hub, 'PUT', 'api/repositories/reports', {
     rclass: 'local',
     packageType: 'generic',
     description: 'Of runs',
+    quotaBytes: 1000,
+    expireAfterSeconds: 3_000_000_000,
   });
   await change(hub, 'PUT', 'reports/march/rows.csv;trackside.run=completed;region=eu;region=us', 'id,total\n1,20\n');
+  await change(hub, 'PUT', 'reports/latest.txt;trackside.run=completed', 'attached');
+  await change(hub, 'PUT', 'reports/latest.txt', 'put in its place');
+  const model = await archiveOf(owner, { weights: '0.5', 'tokens/list': 'a b' });
+  await new Repository(hub, 'reports').publish('model/all.tar', model);
 }
 
 /** @param {Awaited<ReturnType<typeof startSites>>} sites */
@@ -98,14 +153,20 @@ async function fillFederation({ hubs: { north, south }, join: joinSites, part })
 
 /** @param {import('../support/scope.js').Owner} owner */
 async function make(owner) {
-  const version = (await trackside(['--version'])).stdout.trim().split(' ')[1];
-  const [work, target] = [tempDir(owner), join(ROOT, 'tests/stored', version)];
+  const name = process.argv[2] ?? (await trackside(['--version'])).stdout.trim().split(' ')[1];
+  const [work, target] = [tempDir(owner), join(ROOT, 'tests/stored', name)];
   const { url } = await startPostgres(owner);
   const sites = await startSites(owner, {
     north: { data_dir: join(work, 'north'), 'record.database': url },
     south: { data_dir: join(work, 'south') },
   });
-  await Promise.all(Object.values(sites.hubs).map(fillRecord));
+  for (const site of SITES) {
+    const hub = sites.hubs[site];
+    await fillRecord(hub);
+    await fillStreams(hub);
+    await fillAlerts(hub, sites.pagers[site]);
+    await fillFiles(owner, hub);
+  }
   await fillFederation(sites);
   for (const site of SITES) {
     writeFileSync(join(work, `${site}.json`), `${JSON.stringify(await readContents(sites.hubs[site]), null, 1)}\n`);
@@ -114,7 +175,8 @@ async function make(owner) {
   writeFileSync(join(work, 'north.sql'), await outputOf(program('pg_dump'), ['--no-owner', url]));
   // This fails if the version is stored already: what a release wrote is never made again.
   mkdirSync(target);
-  cpSync(work, target, { recursive: true });
+  // The reserve is only room for a full disk, and a hub makes it again.
+  cpSync(work, target, { recursive: true, filter: (path) => !path.endsWith('-reserve') });
   console.log(`Stored ${target}`);
 }
 

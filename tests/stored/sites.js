@@ -1,4 +1,5 @@
 // The two stored sites, which are members of one federation: the north on PostgreSQL, the south on SQLite.
+import { startReceiver, webhookTable } from '../alerts/receiver.js';
 import { Hub } from '../support/hub.js';
 import { freePort } from '../support/ports.js';
 import { startProxy } from '../support/proxy.js';
@@ -9,6 +10,7 @@ const CENTURY = '36500d';
 export const TIMELESS = {
   'record.retention': CENTURY,
   'runs.stale_after': CENTURY,
+  'alerts.catch_up': CENTURY,
   'federation.retention': CENTURY,
   'federation.max_clock_skew': CENTURY,
 };
@@ -19,6 +21,7 @@ export const REVOKED_TOKEN = mintToken({ scope: 'admin', jti: 'revoked', iat: 1_
 /**
  * Members' URLs are stored, and ports differ from one test to the next. So the URLs name no real
  * host, and each hub has the other as its HTTP proxy. Those links begin cut.
+ * Each site has a webhook for the alerts of the train Bill.
  * @param {import('../support/scope.js').Owner} owner
  * @param {Record<'north' | 'south', import('../support/hub.js').Settings>} storage
  */
@@ -26,6 +29,7 @@ export async function startSites(owner, storage) {
   const ports = [await freePort(), await freePort()];
   const links = [await startProxy(owner, ports[1]), await startProxy(owner, ports[0])];
   links.forEach((link) => link.cut());
+  const pagers = { north: await startReceiver(owner), south: await startReceiver(owner) };
   const [north, south] = SITES.map((site, index) => {
     const settings = {
       ...TIMELESS,
@@ -36,14 +40,17 @@ export async function startSites(owner, storage) {
       'federation.retry_pause': '100ms',
       'federation.grace_period': '10ms',
       'runs.lease': '2s',
+      'alerts.settle': '1ms',
     };
     const { url } = links[index];
-    const env = { HTTP_PROXY: url, http_proxy: url, NO_PROXY: '', no_proxy: '' };
-    return new Hub(owner, ports[index], settings, { env, token: mintToken({ scope: 'admin', sub: 'ada' }) });
+    const env = { HTTP_PROXY: url, http_proxy: url, NO_PROXY: '127.0.0.1', no_proxy: '127.0.0.1' };
+    const config = webhookTable({ url: pagers[site].url, filter: 'type=AlertRaised&type=AlertResolved&train=Bill' });
+    return new Hub(owner, ports[index], settings, { env, config, token: mintToken({ scope: 'admin', sub: 'ada' }) });
   });
   await Promise.all([north.start(), south.start()]);
   return {
     hubs: { north, south },
+    pagers,
     join: () => links.forEach((link) => link.restore()),
     part: () => links.forEach((link) => link.cut()),
   };
