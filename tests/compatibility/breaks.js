@@ -29,6 +29,8 @@ function isBreak({ type, action, path, before, after }) {
   if (type === 'annotation') return false;
   // `operate` includes `cancel`.
   if (path.includes('security') && before === 'operate' && after === 'cancel') return false;
+  // An error that no longer has an entry of its own is covered by `default`, or does not happen.
+  if (action === 'remove' && path.at(-2) === 'responses' && /^[45]/.test(`${path.at(-1)}`)) return false;
   // A release may add event types and states.
   if (action === 'add') return type === 'breaking' && !(path.at(-2) === 'oneOf' && 'const' in after);
   // A request may leave out what it once had to give.

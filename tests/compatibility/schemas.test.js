@@ -30,9 +30,15 @@ for (const version of versions) {
 
 describe('the comparison finds', () => {
   const released = schemasIn(join(RELEASES, '0.1.0'));
+  // Comparing every route for each damage would be slow.
+  const withFewRoutes = ({ paths, ...rest }) => ({
+    ...rest,
+    paths: Object.fromEntries(['/v1/events', '/v1/runs', '/v1/trains'].map((path) => [path, paths[path]])),
+  });
   const required = { name: 'region', in: 'query', required: true, schema: { type: 'string' } };
   const damages = [
     ['a removed route', /^remove \/v1\/trains get/, (_, paths) => delete paths['/v1/trains']],
+    ['a removed success', /^remove \/v1\/runs get responses 200/, (_, paths) => delete paths['/v1/runs'].get.responses[200]],
     ['a removed parameter', /^remove \/v1\/runs get param/, (_, paths) => paths['/v1/runs'].get.parameters.shift()],
     ['a new required parameter', /^add \/v1\/runs get/, (_, paths) => paths['/v1/runs'].get.parameters.push(required)],
     ["an answer's removed optional field", /^remove .* responses .* tags$/, ({ Run }) => delete Run.properties.tags],
@@ -44,9 +50,9 @@ describe('the comparison finds', () => {
   ];
   for (const [name, expected, damage] of damages) {
     test(`${name} in the OpenAPI file`, () => {
-      const damaged = structuredClone(current.openapi);
+      const damaged = structuredClone(withFewRoutes(current.openapi));
       damage(damaged.components.schemas, damaged.paths);
-      const breaks = openapiBreaks(released.openapi, damaged);
+      const breaks = openapiBreaks(withFewRoutes(released.openapi), damaged);
       assert.ok(
         breaks.some((text) => expected.test(text)),
         breaks.join('\n'),
