@@ -3,6 +3,8 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
+import { runEnding } from '../alerts/alerts.js';
+import { startReceiver, webhookTable } from '../alerts/receiver.js';
 import { assertProblem } from '../support/assertions.js';
 import { outputOf } from '../support/child.js';
 import { wholeRun } from '../support/events.js';
@@ -13,7 +15,11 @@ import { SECRET } from '../support/tokens.js';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 const reference = read('config/trackside.toml');
-const hub = await startHub({ after }, {}, { config: reference });
+// Some metrics appear only with their first train, alert or webhook.
+const pager = await startReceiver({ after });
+const hub = await startHub({ after }, {}, { config: reference + webhookTable({ url: pager.url }) });
+await hub.publish(runEnding('Failed', 'Bill'));
+await pager.got(1);
 const exposition = await hub.read('/metrics');
 
 /** The keys that the binary takes in a table, from its answer to one that it does not. */
