@@ -63,12 +63,12 @@ describe('a published folder is whole', { concurrency: 2 }, () => {
 
   test('when it is larger than any ordinary letter', async (t) => {
     const members = await startFederation(t, 2);
-    const files = numbered(4100, 'many');
-    const letters = () => members[1].gateway.mentioning('"model/');
-    await publish(t, members[0], files);
-    await members[0].sentAllTo(members[1]);
+    const files = numbered(300, 'many');
+    await members[0].publish('model/all.tar', await archiveOf(t, files), { matrix: `;note=${'x'.repeat(5000)}` });
     await allList(members, files);
-    assert.equal(JSON.parse(letters()[0].body).changes.length, 4100);
+    const [{ body }] = members[1].gateway.mentioning('"model/');
+    assert.ok(body.length > 1 << 20);
+    assert.equal(JSON.parse(body).changes.length, 300);
   });
 
   test('when some of its paths rest in their grace period, and others do not', async (t) => {
