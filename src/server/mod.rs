@@ -144,22 +144,22 @@ impl App {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the route does not take this method")
         };
         let exposed = EXPOSED_HEADERS.into_iter().chain(streams::EXPOSED_HEADERS);
+        let exposed: Vec<_> = exposed.map(axum::http::HeaderName::from_static).collect();
         let routes = routes::all().into_iter();
         routes
             .fold(Router::new(), |router, route| router.route(route.path, route.guarded(self)))
             .fallback(unknown)
             .method_not_allowed_fallback(wrong_method)
-            .layer(axum::middleware::from_fn(sse::refuse_for_now))
-            // It mirrors any origin, since the layer below has refused the foreign ones.
-            .layer(
+            // Outermost first. As one layer they cost a request fewer copies.
+            .layer((
+                axum::middleware::from_fn(problem::in_the_route_s_format),
+                axum::middleware::from_fn_with_state(self.clone(), access::site::check),
+                // It mirrors any origin, since the layer above has refused the foreign ones.
                 CorsLayer::very_permissive()
-                    .expose_headers(
-                        exposed.map(axum::http::HeaderName::from_static).collect::<Vec<_>>(),
-                    )
+                    .expose_headers(exposed)
                     .max_age(Duration::from_secs(600)),
-            )
-            .layer(axum::middleware::from_fn_with_state(self.clone(), access::site::check))
-            .layer(axum::middleware::from_fn(problem::in_the_route_s_format))
+                axum::middleware::from_fn(sse::refuse_for_now),
+            ))
             .with_state(self.clone())
     }
 }
