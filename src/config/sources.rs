@@ -78,8 +78,8 @@ fn cause(error: &ConfigError) -> String {
             format!("it must be {}", text.rsplit(", expected ").next().unwrap_or_default())
         }
         ConfigError::Message(text) if text.starts_with("enum ") => {
-            "it is none of the values that config/trackside.toml lists, which are in lower case"
-                .into()
+            let value = text.split_once("constructor ").unwrap_or_default().1;
+            format!("{value:?} is not one of its values, which are in lower case")
         }
         other => other.to_string(),
     }

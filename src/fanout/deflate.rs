@@ -1,11 +1,10 @@
 //! `permessage-deflate` (RFC 7692) without context takeover. A message then depends on no other, so
 //! it is compressed once for all of its subscribers, and a connection keeps no compressor.
 
-use std::io::{Read, Write};
+use std::io::Read;
 
-use flate2::Compression;
 use flate2::read::DeflateDecoder;
-use flate2::write::DeflateEncoder;
+use flate2::{Compress, Compression, FlushCompress};
 
 /// A smaller message goes as it is: it fits in one packet anyway.
 pub(crate) const FROM_BYTES: usize = 1024;
@@ -57,11 +56,18 @@ pub(crate) fn negotiate<'a>(offers: impl Iterator<Item = &'a str>) -> Option<(De
 
 /// Appends blocks that refer to nothing before them and end on a byte, so that others can follow.
 pub(crate) fn write_compressed(out: &mut Vec<u8>, bytes: &[u8]) -> std::io::Result<()> {
-    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes)?;
-    encoder.flush()?;
-    out.extend_from_slice(encoder.get_ref());
-    Ok(())
+    // Not `DeflateEncoder`, whose `flush` leaves the last bytes out when its own buffer is full.
+    let mut compressor = Compress::new(Compression::fast(), false);
+    loop {
+        let rest = &bytes[compressor.total_in() as usize..];
+        out.reserve(rest.len() / 2 + 1024);
+        compressor.compress_vec(rest, out, FlushCompress::Sync)?;
+        // Room to spare after a call that ends in the flush's mark shows that all is out.
+        let is_read = compressor.total_in() == bytes.len() as u64;
+        if is_read && out.len() < out.capacity() && out.ends_with(&[0, 0, 0xff, 0xff]) {
+            return Ok(());
+        }
+    }
 }
 
 pub(crate) fn literal_length(text: &str) -> usize {
@@ -86,4 +92,21 @@ pub(crate) fn inflate(message: &[u8], most_bytes: usize) -> std::io::Result<Vec<
         .take(most_bytes as u64 + 1)
         .read_to_end(&mut inflated)?;
     Ok(inflated)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_that_barely_shrinks_comes_out_whole() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for length in (0..200_000).step_by(4096) {
+            let bytes: Vec<_> = (0..length).map(|_| random.u8(..200)).collect();
+            let mut message = Vec::new();
+            write_compressed(&mut message, &bytes).unwrap();
+            message.extend(END);
+            assert!(inflate(&message, length).is_ok_and(|it| it == bytes), "{length} bytes");
+        }
+    }
 }
