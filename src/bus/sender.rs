@@ -28,8 +28,17 @@ pub(crate) struct Sender {
     has_answered: AtomicBool,
     /// Messages that have left the queue and are not known to have arrived.
     in_flight: AtomicUsize,
+    /// Locked while a batch leaves the queue.
+    totals: Mutex<Totals>,
     failure: Mutex<Option<String>>,
     settled: Notify,
+}
+
+/// How many messages have ever left the queue, and how many of those have been sent.
+#[derive(Default)]
+struct Totals {
+    taken: u64,
+    sent: u64,
 }
 
 #[cfg(feature = "cli")]
@@ -59,6 +68,7 @@ impl Sender {
             are_outcomes_wanted: AtomicBool::new(false),
             has_answered: AtomicBool::new(false),
             in_flight: AtomicUsize::new(0),
+            totals: Mutex::default(),
             failure: Mutex::default(),
             settled: Notify::new(),
         })
@@ -126,6 +136,21 @@ impl Sender {
         }
     }
 
+    /// Waits until what is queued now has been sent or shed, whatever is queued meanwhile.
+    pub(crate) async fn caught_up(&self) {
+        let needed = {
+            let totals = self.totals.lock();
+            totals.taken + self.status().depth as u64
+        };
+        loop {
+            let settled = self.settled.notified();
+            if self.unsent() == 0 || self.totals.lock().sent >= needed {
+                return;
+            }
+            settled.await;
+        }
+    }
+
     pub(crate) async fn run(self: Arc<Self>, route: Route) {
         let mut pump = Pump { sender: &self, route, batch: Vec::new(), recent: Recent::default() };
         let mut pauses = Pauses::new();
@@ -164,7 +189,9 @@ impl Pump<'_> {
             }
             if self.batch.is_empty() && !self.sender.queue.is_empty() {
                 self.sender.in_flight.store(1, Relaxed);
+                let mut totals = self.sender.totals.lock();
                 self.sender.queue.take(BATCH, &mut self.batch);
+                totals.taken += self.batch.len() as u64;
                 self.sender.in_flight.store(self.batch.len(), Relaxed);
             }
             if !self.batch.is_empty() {
@@ -188,6 +215,7 @@ impl Pump<'_> {
             self.recent.remember(&self.batch);
             self.recent.are_in_doubt |= sent.unheard;
         }
+        self.sender.totals.lock().sent += self.batch.len() as u64;
         self.batch.clear();
         self.sender.in_flight.store(0, Relaxed);
         self.sender.settled.notify_waiters();

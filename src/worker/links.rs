@@ -78,6 +78,18 @@ impl Links {
         }
     }
 
+    /// Waits until hubs can know of the runs that have started so far.
+    pub(super) async fn starts_sent(&self) {
+        #[cfg(feature = "record")]
+        if self.writer.is_some() {
+            // Each has waited for its commit.
+            return;
+        }
+        if let Some(sender) = &self.sender {
+            sender.caught_up().await;
+        }
+    }
+
     pub(super) fn report(&self) -> ShutdownReport {
         let mut report = ShutdownReport { unsent: 0, unrecorded: 0, shed: 0 };
         if let Some(sender) = &self.sender {

@@ -214,12 +214,21 @@ impl Run {
             Some(sink) => {
                 counters.streams.push((name.clone(), stream.clone()));
                 let (own, run, attempt) = (stream.clone(), self.0.id.clone(), counters.attempt);
+                let links = self.0.host.links.clone();
                 self.0.host.runtime.spawn(async move {
+                    let sent = async {
+                        // A hub files the stream under the attempt that it knows of, and the
+                        // worker of a redelivered job does not know its number.
+                        if let Some(links) = links {
+                            links.starts_sent().await;
+                        }
+                        own.send_all(&*sink, &run, &name, attempt).await
+                    };
                     let mut changes = own.0.subscribe();
                     let given_up =
                         async { drop(changes.wait_for(|state| state.done.is_some()).await) };
                     tokio::select! {
-                        result = own.send_all(&*sink, &run, &name, attempt) => own.finish(result),
+                        result = sent => own.finish(result),
                         () = given_up => {}
                     }
                 });

@@ -37,6 +37,23 @@ async function startWriter(t, language, { url }, steps) {
   return { release: () => worker.start({ release: 'r' }), outcome: async () => (await worker.ended('r')).outcome };
 }
 
+/** A proxy by which a stream's requests overtake the events that were posted before them. */
+async function startProxyThatDelaysEvents(t, { port }) {
+  const server = createServer((incoming, outgoing) => {
+    const { method, url: path, headers } = incoming;
+    const pass = () => {
+      const onward = request({ host: '127.0.0.1', port, method, path, headers }, (answer) =>
+        answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers)),
+      );
+      incoming.pipe(onward.on('error', () => outgoing.destroy()));
+    };
+    setTimeout(pass, path === '/v1/events' ? 500 : 0);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  defer(t, () => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${server.address().port}` };
+}
+
 /** A proxy that loses the hub's answer to every fourth append, after the hub has stored it. */
 async function startLossyProxy(t, { port }) {
   const proxy = { url: '', appends: 0 };
@@ -86,6 +103,17 @@ describe('a stream', { concurrency: true }, () => {
         second.release();
         const { code, stdout, stderr } = await reader.ended();
         assert.deepEqual([code, stdout], [0, 'first second'], stderr);
+        assert.match(stderr, /a later attempt/);
+      });
+
+      test('starts over though the hub is slow to hear of the redelivery', async (t) => {
+        const hub = await startHub(t);
+        const reader = read(t, hub);
+        await startWriter(t, language, hub, [{ write: 'first ' }, HOLD]);
+        await reader.printed(/first/);
+        await startWriter(t, language, await startProxyThatDelaysEvents(t, hub), [{ write: 'second' }]);
+        const { code, stderr } = await reader.ended();
+        assert.equal(code, 0, stderr);
         assert.match(stderr, /a later attempt/);
       });
 
