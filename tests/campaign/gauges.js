@@ -5,6 +5,8 @@ import { LIMITS } from './sites.js';
 
 /** Every queue full, and the program besides. */
 const MOST_MEMORY = 384 << 20;
+/** The record's depth also counts posts, a commit under way, and what is kept for another hub to write. */
+const BESIDE_THE_RECORD_QUEUE = LIMITS['limits.queue_events'] + 4096 + 2 * 100_000;
 
 /**
  * @param {import('./sites.js').Station} station
@@ -15,11 +17,12 @@ export async function readQueues({ name, hub }) {
   const { queues } = await hub.read('/v1/status').catch(() => ({ queues: [] }));
   return queues.flatMap(({ name: queue, depth, bytes }) => {
     const what = `the ${queue} queue of ${name}`;
+    const beside = queue === 'record' ? BESIDE_THE_RECORD_QUEUE : 0;
     if (queue === 'subscribers')
       return [{ what: `bytes in ${what}`, value: bytes, limit: LIMITS['limits.total_backlog'] }];
     return [
       { what: `bytes in ${what}`, value: bytes, limit: LIMITS['limits.queue_bytes'] },
-      { what: `events in ${what}`, value: depth, limit: LIMITS['limits.queue_events'] },
+      { what: `events in ${what}`, value: depth, limit: LIMITS['limits.queue_events'] + beside },
     ];
   });
 }

@@ -19,6 +19,8 @@ const HELD_QUERIES = 12;
 const OLDEST = 'oldest:north';
 /** Of 8 KiB each, whatever the size of the record. */
 const MOST_PAGES = 100;
+/** A replay gives every gap that it passes, and each is in a block of its own. */
+const PAGES_FOR_A_GAP = 4;
 const TRIES = { least: 3, most: 15 };
 
 /** @type {Record<string, [string, import('../support/hub.js').Query]>} */
@@ -61,8 +63,8 @@ async function overtakeHeldQueries(hub) {
  * @returns {import('./faults.js').Fault}
  */
 export function queryFault(history, database, { name, hub }) {
-  const scope = newScope();
-  const holdQueries = async () => {
+  /** @param {import('../support/scope.js').Owner} scope */
+  const holdQueries = async (scope) => {
     const psql = startChild(scope, program('psql'), ['-XAtq', database.primary().url]);
     psql.process.stdin.write("BEGIN; LOCK TABLE trackside.manifests; SELECT 'locked';\n");
     await psql.printed(/locked/);
@@ -75,7 +77,10 @@ export function queryFault(history, database, { name, hub }) {
     verb: 'hold',
     spares: [...NORTH_RECORD, 'Redis', `${name} to Redis`],
     comesFirst: true,
-    begin: () => void (probe = failureOf(holdQueries().finally(scope.close))),
+    begin() {
+      const scope = newScope();
+      probe = failureOf(holdQueries(scope).finally(scope.close));
+    },
     async lift() {
       history.probes.push({ kind: 'commit', subject: name, during: 'hold its queries', failure: await probe });
     },
@@ -101,12 +106,14 @@ export async function readCosts(database, hub) {
   const costs = [];
   for (const [what, [path, query]] of Object.entries(READS)) {
     const counts = [];
-    while (counts.length < (Math.min(...counts) <= MOST_PAGES ? TRIES.least : TRIES.most)) {
+    const { gaps = [] } = await hub.read(path, query);
+    const limit = MOST_PAGES + gaps.length * PAGES_FOR_A_GAP;
+    while (counts.length < (Math.min(...counts) <= limit ? TRIES.least : TRIES.most)) {
       await sql('SELECT pg_stat_statements_reset()');
       await hub.read(path, query);
       counts.push(Number(await sql(touched)));
     }
-    costs.push({ what, pages: Math.min(...counts), limit: MOST_PAGES });
+    costs.push({ what, pages: Math.min(...counts), limit });
   }
   return costs;
 }

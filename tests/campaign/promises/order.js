@@ -11,8 +11,10 @@ function* repeatsAndReversals(reader, frames, isLive) {
   const endings = new Map();
   for (const event of frames.filter(({ id }) => id)) {
     const attempt = `attempt ${event.attempt} of ${event.run}`;
+    // A worker's own word that it will retry shows, as a Resumed does, that it was not lost.
+    const isAlive = event.type === 'Resumed' || (event.type === 'Retrying' && !event.presumed);
     // A correction may repeat an event, and withdraws whatever came before it.
-    if (event.correction || (event.type === 'Resumed' && endings.get(attempt) === 'presumed')) endings.delete(attempt);
+    if (event.correction || (isAlive && endings.get(attempt) === 'presumed')) endings.delete(attempt);
     if (seen.has(identity(event)) && !event.correction) {
       yield `${reader} got ${event.type} ${identity(event)} twice`;
       continue;
