@@ -15,6 +15,8 @@ const STALLED: usize = 100;
 const MIB: f64 = (1 << 20) as f64;
 /// The default of `limits.total_backlog`.
 const CAP_MIB: f64 = 256.0;
+/// The default of `limits.subscriber_backlog`. The stalled share their events, which count once.
+const BACKLOG_MIB: f64 = 4.0;
 
 struct Round {
     p99_alone: f64,
@@ -51,10 +53,10 @@ async fn measure(rig: &Rig) -> Result<Round> {
         stalled.push(socket);
     }
     // Past the kernel's buffers, and well into the hub's own.
-    while fill(&hub, &mut load).await? < CAP_MIB / 2.0 {}
+    let closed = async || hub.metric("subscribers_closed_total").await;
+    while fill(&hub, &mut load).await? < BACKLOG_MIB / 2.0 && closed().await? == 0.0 {}
     hub.recorded().await?;
     let p99_beside_stalled = percentile(load.pace(rig.span() * 2, outcome).await?, 99);
-    let closed = async || hub.metric("subscribers_closed_total").await;
     ensure!(closed().await? == 0.0, "the stalled were closed before the measurement ended");
 
     let mut backlog_mib = 0.0;
