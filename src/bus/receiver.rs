@@ -111,7 +111,7 @@ impl Listener for Receiver {
     fn alive(&self) {
         let now = Instant::now();
         let mut state = self.reception.state.lock();
-        // A pulse that comes late means that the bus, or this process, has stood still.
+        // A ping that comes late means that the bus, or this process, has stood still.
         let unbroken = state.hearing.filter(|hearing| now - hearing.until < PING_INTERVAL * 3);
         let since = unbroken.map_or(now, |hearing| hearing.since);
         state.hearing = Some(Hearing { since, until: now });

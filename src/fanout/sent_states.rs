@@ -89,7 +89,7 @@ impl Mark {
         if self.ids.contains(&event.id) && !(is_wait && self.standing != Some(standing)) {
             return false;
         }
-        let has_ended = self.standing.is_some_and(|sent_states| sent_states.phase == Phase::Ended);
+        let has_ended = self.standing.is_some_and(|standing| standing.phase == Phase::Ended);
         // The id of a run that has expired, or was erased, counts its attempts from 1 again.
         let begins_anew = has_ended && event.kind.is_opening() && event.timestamp > self.latest;
         match self.standing {

@@ -110,7 +110,7 @@ impl super::Writer {
             || admitted.since.len() >= BATCH.items
         {
             drop(admitted);
-            self.heartbeat_queue.note_refusal();
+            self.note_refusal();
             return None;
         }
         admitted.events += size.items;
