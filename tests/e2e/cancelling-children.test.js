@@ -10,7 +10,7 @@ import { startWorker } from '../support/worker.js';
 
 const cancel = (hub, id, options) => hub.post(`/v1/runs/${id}/cancel?children=true`, undefined, options);
 const asked = async (hub) =>
-  runsOf((await hub.read('/v1/runs', { limit: 500 })).runs.filter(({ cancelRequested }) => cancelRequested)).sort();
+  runsOf((await hub.listed()).filter(({ cancelRequested }) => cancelRequested)).sort();
 
 await onBothDatabases((database) => {
   const start = async (t, settings, options) =>

@@ -116,7 +116,7 @@ function defineTests(database) {
       event('Completed', id),
     ];
     const { hub, live, place } = await overflow(t, [], runs.flatMap(course));
-    const stored = new Map((await hub.read('/v1/runs', { limit: 500 })).runs.map((run) => [run.externalId, run]));
+    const stored = new Map((await hub.listed()).map((run) => [run.externalId, run]));
     for (const id of runs) {
       assertFields(stored.get(id) ?? {}, { externalId: id, trainState: 'Completed', tags: tagsOf(id) });
       assert.equal(live.eventsOf(id).filter(isOutcome).length, 1, id);

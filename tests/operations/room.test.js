@@ -15,7 +15,6 @@ const RUN_BYTES = MIB / 16;
 /** Its output cannot be compressed below RUN_BYTES. */
 const largeRun = (n) =>
   wholeRun(`run-${n}`, { tags: { tenant: 'acme' }, output: randomBytes(RUN_BYTES).toString('base64') });
-const listed = async (hub) => runsOf((await hub.read('/v1/runs', { limit: 500, output: false })).runs);
 
 await onBothDatabases((database) => {
   test('past `record.max_size` the oldest finished runs go, and open ones stay', async (t) => {
@@ -28,7 +27,7 @@ await onBothDatabases((database) => {
     for (let n = 0; n < count; n += 1) await until('a post to be taken', () => hub.publish(largeRun(n)));
 
     const kept = await until('the record to shrink', async () => {
-      const runs = await listed(hub);
+      const runs = runsOf(await hub.listed({ output: false }));
       return runs.length * RUN_BYTES <= 4 * MIB && runs;
     });
     assert.equal(kept.pop(), 'open');

@@ -100,8 +100,7 @@ test(`${JOBS} jobs end as Celery says, though hubs, workers and their processes 
 
   const runs = await until('the record to agree with Celery', async () => {
     const results = await python(`[[(r := app.AsyncResult(f"job-{n}")).state, r.result] for n in range(${JOBS})]`);
-    const first = await hub.read('/v1/runs', { limit: 500 });
-    const runs = [...first.runs, ...(await hub.read('/v1/runs', { limit: 500, after: first.next })).runs];
+    const runs = await hub.listed();
     const states = new Map(runs.map((run) => [run.externalId, inCeleryTerms(run)]));
     results.forEach(([state, result], n) => {
       const expected = { SUCCESS: `SUCCESS ${result}`, FAILURE: 'FAILURE OSError' }[state] ?? 'to come';

@@ -212,6 +212,22 @@ export class Hub {
   }
 
   /**
+   * Every run that matches, page by page. A page of large runs ends before its `limit`.
+   * @param {Query} [query]
+   * @returns {Promise<any[]>}
+   */
+  async listed(query = {}) {
+    const runs = [];
+    let after;
+    do {
+      const page = await this.read('/v1/runs', { limit: 500, ...query, after });
+      runs.push(...page.runs);
+      after = page.next;
+    } while (after);
+    return runs;
+  }
+
+  /**
    * @param {string} query
    * @param {object} [variables]
    * @returns {Promise<{ data?: any, errors?: any[] }>}

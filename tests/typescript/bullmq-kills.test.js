@@ -25,7 +25,11 @@ test('each run ends as the queue says that its job did, in the record and for a 
 
   const [client, heard] = [new Trackside({ url: balancer.url }), new Map()];
   defer(t, () => client.close());
-  const onEvent = (event) => event.attempt >= (heard.get(event.externalId)?.attempt ?? 0) && heard.set(event.externalId, event);
+  const onEvent = (event) => {
+    const before = heard.get(event.externalId);
+    // A `Queued` or `Started` can reach the record after the outcome. It has the run's state, but no output.
+    if (event.attempt >= (before?.attempt ?? 0)) heard.set(event.externalId, { output: before?.output, ...event });
+  };
   client.subscribe({ after: 'start' }, { onEvent });
 
   // Of each ten, one fails for good and two fail once.
@@ -55,14 +59,7 @@ test('each run ends as the queue says that its job did, in the record and for a 
   for (const job of finished) truth[idOf(job)] = [STATES[await job.getState()], job.returnvalue ?? undefined, false];
   const endings = (runs) =>
     Object.fromEntries(runs.map((run) => [run.externalId, [run.trainState, run.output, Boolean(run.presumed)]]));
-  const recorded = async () => {
-    const runs = [];
-    for (let page = {}; page.next || !page.runs; runs.push(...page.runs)) {
-      page = await client.listRuns({ limit: 200, after: page.next });
-    }
-    return runs;
-  };
-  await until('the record to agree', async () => (assert.deepEqual(endings(await recorded()), truth), true), { everyMs: 500 });
+  await until('the record to agree', async () => (assert.deepEqual(endings(await first.listed()), truth), true), { everyMs: 500 });
   await until('the subscriber to agree', () => (assert.deepEqual(endings([...heard.values()]), truth), true));
   const outcomes = await first.recorded({ type: ['Completed', 'Failed', 'Cancelled'] });
   assert.deepEqual([outcomes.filter(({ presumed }) => presumed), outcomes.length], [[], JOBS]);
