@@ -1,6 +1,6 @@
 // Work that must finish while a fault still stands. "Does not wait" is thus judged with no stopwatch.
 import { randomBytes } from 'node:crypto';
-import { event, idsOf, step } from '../support/events.js';
+import { event, idsOf, isOutcome, step } from '../support/events.js';
 import { newScope } from '../support/scope.js';
 import { subscribe } from '../support/subscriber.js';
 import { until } from '../support/until.js';
@@ -70,7 +70,11 @@ export async function probeDelivery(history, slow, stations, during) {
       await until('the hub to take a wave', () => ((tries += 1), hub.publish(events)));
       // A try that failed may have been recorded, and then its steps are not news to the live feed.
       if (tries === 1) flood.ids.push(...idsOf(events));
-      await witness.outcome(id);
+      // The client inflates one message in several turns of a busy loop, so each gets its own wait.
+      for (let count; !witness.eventsOf(id).some(isOutcome); ) {
+        count = witness.events.length;
+        await witness.until(`the rest of ${id}`, () => witness.events.length > count);
+      }
       flood.counted = (await shed()) - before;
       if (!wasConnected || (await closed()) > closedBefore) break;
     }

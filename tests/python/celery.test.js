@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { after, describe, test } from 'node:test';
 import { assertFields } from '../support/assertions.js';
-import { uniqueName } from '../support/events.js';
+import { queuedFirst, typesOf, uniqueName } from '../support/events.js';
 import { startHub } from '../support/hub.js';
 import { startRedis } from '../support/redis.js';
 import { SECRET, mintToken } from '../support/tokens.js';
@@ -19,11 +19,13 @@ async function startSite(pool) {
 }
 const sites = await Promise.all(['prefork', 'threads'].map(startSite));
 
-/** Waits for the outcome, and gives the run with its recorded course. */
-async function ended(id, state) {
-  const run = await hub.runInState(id, state);
-  const events = (await hub.recorded({ run: id })).filter(({ eventType }) => !/Progress|Junction/.test(eventType));
-  return { ...run, course: events.map(({ eventType }) => eventType).join(' ') };
+const ended = (id, state) => hub.runInState(id, state);
+
+/** Waits until the run has had exactly these events, but for its steps and progress, and gives it. */
+async function hasCourse(id, course) {
+  const recorded = async () => typesOf(queuedFirst(await hub.recorded({ run: id }))).filter((type) => !/Progress|Junction/.test(type));
+  await until(`${id} to have its course`, async () => (assert.equal((await recorded()).join(' '), course), true));
+  return ended(id, course.split(' ').at(-1));
 }
 const inPhase = (id, phase) => until(`${id} to be ${phase}`, async () => (await hub.read(`/v1/runs/${id}`)).phase === phase);
 const childrenOf = async (parent) => (await hub.read('/v1/runs', { parent })).runs;
@@ -39,8 +41,7 @@ describe('Celery', { concurrency: true }, () => {
 
       test('a task is queued, started and completed under its own id, with its tags', async () => {
         const id = await send('add.s(1, 2, tenant="acme")');
-        assertFields(await ended(id, 'Completed'), {
-          course: 'Queued Started Completed',
+        assertFields(await hasCourse(id, 'Queued Started Completed'), {
           trainName: 'add',
           attempt: 1,
           tags: { tenant: 'acme' },
@@ -66,8 +67,8 @@ describe('Celery', { concurrency: true }, () => {
       });
 
       test('a task that raises fails', async () => {
-        const expected = { course: 'Queued Started Failed', failureException: 'ValueError', failureReason: 'no orders' };
-        assertFields(await ended(await send('fail.s()'), 'Failed'), expected);
+        const expected = { failureException: 'ValueError', failureReason: 'no orders' };
+        assertFields(await hasCourse(await send('fail.s()'), 'Queued Started Failed'), expected);
       });
 
       test('retries are attempts of one run', async () => {
@@ -81,8 +82,8 @@ describe('Celery', { concurrency: true }, () => {
       test('a task that is revoked, or has expired, is cancelled', async () => {
         const id = await send('add.s(1, 2)', 'countdown=2');
         await python(`app.control.revoke("${id}")`);
-        assert.equal((await ended(id, 'Cancelled')).course, 'Queued Cancelled');
-        assert.equal((await ended(await send('add.s(1, 2)', 'expires=0.0001'), 'Cancelled')).course, 'Queued Cancelled');
+        await hasCourse(id, 'Queued Cancelled');
+        await hasCourse(await send('add.s(1, 2)', 'expires=0.0001'), 'Queued Cancelled');
       });
 
       test('a cancellation from the hub stops a task that knows nothing of it', async () => {
@@ -91,7 +92,7 @@ describe('Celery', { concurrency: true }, () => {
         await until('the task', () => entered(gate));
         await inPhase(id, 'Running');
         await cancel(id);
-        assert.equal((await ended(id, 'Cancelled')).course, 'Queued Started Cancelled');
+        await hasCourse(id, 'Queued Started Cancelled');
         await inCelery(id, 'REVOKED');
       });
 
@@ -102,7 +103,7 @@ describe('Celery', { concurrency: true }, () => {
         const waiting = [await send(`gated.s("${never}")`), await send(`gated.s("${never}")`, 'countdown=600')];
         try {
           for (const id of waiting) await inPhase(id, 'Queued').then(() => cancel(id));
-          for (const id of waiting) assert.equal((await ended(id, 'Cancelled')).course, 'Queued Cancelled');
+          for (const id of waiting) await hasCourse(id, 'Queued Cancelled');
         } finally {
           await open(gate);
         }
@@ -194,7 +195,7 @@ describe('Celery', { concurrency: true }, () => {
       });
 
       test('a task that holds the interpreter for longer than the lease is not lost', async () => {
-        assert.equal((await ended(await send('hold.s(5)'), 'Completed')).course, 'Queued Started Completed');
+        await hasCourse(await send('hold.s(5)'), 'Queued Started Completed');
       });
 
       if (pool === 'prefork') {
@@ -223,7 +224,7 @@ describe('Celery', { concurrency: true }, () => {
       } else {
         test('a task from a publisher without the adapter is still reported', async (t) => {
           const id = await startPublisher(t, { ...env, PLAIN: '1' })('add.delay(1, 2, tenant="acme").id');
-          assertFields(await ended(id, 'Completed'), { course: 'Queued Started Completed', tags: { tenant: 'acme' } });
+          assertFields(await hasCourse(id, 'Queued Started Completed'), { tags: { tenant: 'acme' } });
         });
 
         test('an eager task is a run', async () => {

@@ -45,3 +45,16 @@ export const idsOf = (events) => events.map(({ eventId }) => eventId);
 
 /** @param {Array<{ externalId: string }>} events or runs */
 export const runsOf = (events) => events.map(({ externalId }) => externalId);
+
+/**
+ * One run's events, with each `Queued` ahead of the rest of its attempt. Whoever queues a job races
+ * its worker to the hub.
+ * @template {{ eventType: string, attempt?: number }} Event
+ * @param {Event[]} events
+ */
+export function queuedFirst(events) {
+  /** @param {Event} event */
+  const placeOf = (event) =>
+    event.eventType === 'Queued' ? events.findIndex(({ attempt }) => attempt === event.attempt) - 0.5 : events.indexOf(event);
+  return events.toSorted((a, b) => placeOf(a) - placeOf(b));
+}

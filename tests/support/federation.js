@@ -76,10 +76,9 @@ export class Member extends Repository {
 
   /** Waits until it has the bytes of every file that it lists. */
   fetchedAll() {
-    return this.hub.child.until(`${this.url} to end its binary tasks`, async () => {
-      assert.deepEqual((await this.status()).binaryTasks, { waiting: 0, failing: 0 });
-      return true;
-    });
+    const hasNone = async () => (assert.deepEqual((await this.status()).binaryTasks, { waiting: 0, failing: 0 }), true);
+    // Hundreds of files, each synced by itself, take a loaded machine longer than most waits.
+    return this.hub.child.until(`${this.url} to end its binary tasks`, hasNone, { timeoutMs: 120_000 });
   }
 
   /**

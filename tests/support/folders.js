@@ -1,4 +1,5 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -13,6 +14,7 @@ export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
  */
 export function tempDir(owner) {
   const path = mkdtempSync(join(tmpdir(), 'trackside-test-'));
-  defer(owner, () => rmSync(path, { recursive: true, force: true, maxRetries: 5 }));
+  // Unlike `rmSync`, its retries also remove what a process that is ending has just written.
+  defer(owner, () => rm(path, { recursive: true, force: true, maxRetries: 5 }));
   return path;
 }

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { instrument } from '../../sdk/js/dist/bullmq.js';
 import { startChild } from '../support/child.js';
-import { uniqueName } from '../support/events.js';
+import { queuedFirst, uniqueName } from '../support/events.js';
 import { defer } from '../support/scope.js';
 import { until } from '../support/until.js';
 import { startReporter } from './programs.js';
@@ -37,7 +37,7 @@ export async function startQueue(owner, { hub, redis, library = 'bullmq', via = 
   const pathOf = (job) => `/v1/runs/${encodeURIComponent(idOf(job))}`;
   /** @param {{ id?: string }} job */
   const courseOf = async (job) =>
-    (await hub.recorded({ run: idOf(job) }))
+    queuedFirst(await hub.recorded({ run: idOf(job) }))
       .filter(({ eventType }) => eventType !== 'Progress')
       .map(({ eventType, attempt, presumed }) => `${eventType} ${attempt}${presumed ? ' presumed' : ''}`);
 

@@ -37,38 +37,34 @@ async function startWriter(t, language, { url }, steps) {
   return { release: () => worker.start({ release: 'r' }), outcome: async () => (await worker.ended('r')).outcome };
 }
 
-/** A proxy by which a stream's requests overtake the events that were posted before them. */
-async function startProxyThatDelaysEvents(t, { port }) {
+/** `meddle` says of each request how long to hold it, and whether to lose its answer. */
+async function startHttpProxy(t, { port }, meddle) {
   const server = createServer((incoming, outgoing) => {
     const { method, url: path, headers } = incoming;
+    const { delayMs = 0, isLost = false } = meddle(incoming);
     const pass = () => {
-      const onward = request({ host: '127.0.0.1', port, method, path, headers }, (answer) =>
-        answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers)),
-      );
+      const onward = request({ host: '127.0.0.1', port, method, path, headers }, (answer) => {
+        if (isLost) outgoing.destroy();
+        else answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers));
+      });
       incoming.pipe(onward.on('error', () => outgoing.destroy()));
     };
-    setTimeout(pass, path === '/v1/events' ? 500 : 0);
+    setTimeout(pass, delayMs);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   defer(t, () => server.close().closeAllConnections());
   return { url: `http://127.0.0.1:${server.address().port}` };
 }
 
+/** A proxy by which a stream's requests overtake the events that were posted before them. */
+const startProxyThatDelaysEvents = (t, hub) =>
+  startHttpProxy(t, hub, ({ url }) => ({ delayMs: url === '/v1/events' ? 500 : 0 }));
+
 /** A proxy that loses the hub's answer to every fourth append, after the hub has stored it. */
-async function startLossyProxy(t, { port }) {
-  const proxy = { url: '', appends: 0 };
-  const server = createServer((incoming, outgoing) => {
-    const { method, url: path, headers } = incoming;
-    const isLost = method === 'POST' && path.includes('/streams/') && proxy.appends++ % 4 === 0;
-    const onward = request({ host: '127.0.0.1', port, method, path, headers }, (answer) => {
-      if (isLost) outgoing.destroy();
-      else answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers));
-    });
-    incoming.pipe(onward.on('error', () => outgoing.destroy()));
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  defer(t, () => void server.close().closeAllConnections());
-  return Object.assign(proxy, { url: `http://127.0.0.1:${server.address().port}` });
+async function startLossyProxy(t, hub) {
+  const proxy = { appends: 0 };
+  const meddle = ({ method, url }) => ({ isLost: method === 'POST' && url.includes('/streams/') && proxy.appends++ % 4 === 0 });
+  return Object.assign(proxy, await startHttpProxy(t, hub, meddle));
 }
 
 describe('a stream', { concurrency: true }, () => {
