@@ -26,7 +26,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::extract::{Request, State};
 use axum::http::StatusCode;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
 use tower_http::cors::CorsLayer;
 
 pub(crate) use graphql::GraphQlLimits;
@@ -97,7 +100,7 @@ pub(crate) struct App {
     archives: Arc<tokio::sync::Semaphore>,
 }
 
-type Shared = axum::extract::State<Arc<App>>;
+type Shared = State<Arc<App>>;
 
 impl App {
     fn queries<'a>(&'a self, grant: &'a Grant) -> Queries<'a> {
@@ -152,14 +155,20 @@ impl App {
             .method_not_allowed_fallback(wrong_method)
             // Outermost first. As one layer they cost a request fewer copies.
             .layer((
-                axum::middleware::from_fn(problem::in_the_route_s_format),
-                axum::middleware::from_fn_with_state(self.clone(), access::site::check),
+                axum::middleware::from_fn_with_state(self.clone(), around_every_request),
                 // It mirrors any origin, since the layer above has refused the foreign ones.
                 CorsLayer::very_permissive()
                     .expose_headers(exposed)
                     .max_age(Duration::from_secs(600)),
-                axum::middleware::from_fn(sse::refuse_for_now),
             ))
             .with_state(self.clone())
     }
+}
+
+async fn around_every_request(State(app): Shared, request: Request, next: Next) -> Response {
+    let format = problem::Format::of(&request);
+    format.apply(match access::site::check(&app, &request) {
+        Ok(()) => next.run(request).await,
+        Err(problem) => problem.into_response(),
+    })
 }

@@ -3,7 +3,6 @@
 use axum::extract::Request;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
-use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -95,23 +94,39 @@ impl IntoResponse for Problem {
     }
 }
 
-pub(super) async fn in_the_route_s_format(request: Request, next: Next) -> Response {
-    let is_artifactory = request.uri().path().starts_with("/artifactory/");
-    // Every browser sends this header, and would meet a Basic challenge with a dialog of its own.
-    let is_browser = request.headers().contains_key(axum::http::header::ACCEPT_LANGUAGE);
-    let mut response = next.run(request).await;
-    if is_artifactory && !is_browser && response.status() == StatusCode::UNAUTHORIZED {
-        let headers = response.headers_mut();
-        headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static(r#"Basic realm="Trackside""#));
-        headers.append(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+/// How a request's refusal is written.
+#[derive(Clone, Copy)]
+pub(super) enum Format {
+    Rfc9457,
+    Artifactory { is_for_browser: bool },
+}
+
+impl Format {
+    pub(super) fn of(request: &Request) -> Self {
+        // Every browser sends this header, and would meet a Basic challenge with a dialog of its own.
+        let is_for_browser = request.headers().contains_key(axum::http::header::ACCEPT_LANGUAGE);
+        match request.uri().path().starts_with("/artifactory/") {
+            true => Self::Artifactory { is_for_browser },
+            false => Self::Rfc9457,
+        }
     }
-    if is_artifactory
-        && let Some(Problem { status, detail, .. }) = response.extensions_mut().remove()
-    {
-        let errors = serde_json::json!({ "errors": [{ "status": status, "message": detail }] });
-        *response.body_mut() = errors.to_string().into();
-        response.headers_mut().remove(CONTENT_LENGTH);
-        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+
+    pub(super) fn apply(self, mut response: Response) -> Response {
+        let Self::Artifactory { is_for_browser } = self else { return response };
+        if !is_for_browser && response.status() == StatusCode::UNAUTHORIZED {
+            let headers = response.headers_mut();
+            headers
+                .insert(WWW_AUTHENTICATE, HeaderValue::from_static(r#"Basic realm="Trackside""#));
+            headers.append(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        if let Some(Problem { status, detail, .. }) = response.extensions_mut().remove() {
+            let errors = serde_json::json!({ "errors": [{ "status": status, "message": detail }] });
+            *response.body_mut() = errors.to_string().into();
+            response.headers_mut().remove(CONTENT_LENGTH);
+            response
+                .headers_mut()
+                .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        }
+        response
     }
-    response
 }

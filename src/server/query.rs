@@ -2,13 +2,10 @@
 
 use std::fmt::Display;
 use std::str::FromStr;
-use std::sync::Arc;
 
-use axum::extract::{FromRequestParts, Path, Request, State};
+use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
-use axum::http::{HeaderName, Uri};
-use axum::middleware::Next;
-use axum::response::Response;
+use axum::http::{HeaderName, HeaderValue, Uri};
 
 use super::Problem;
 use super::openapi::{FEED, FILTERS, MANUAL};
@@ -160,22 +157,13 @@ impl Query {
 
 const IGNORED: HeaderName = HeaderName::from_static("trackside-ignored");
 
-/// Says in a header which keys of the query the route does not know.
-pub(super) async fn name_ignored_keys(
-    State(known): State<Arc<[&'static str]>>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let ignored =
-        request.uri().query().map(|_| Query::of(request.uri()).ignored(known.iter().copied()));
-    let mut response = next.run(request).await;
+/// The header that says which keys of the query the route does not know.
+pub(super) fn ignored_keys(uri: &Uri, known: &[&'static str]) -> Option<(HeaderName, HeaderValue)> {
+    let ignored = uri.query().map(|_| Query::of(uri).ignored(known.iter().copied()))?;
     let encoded =
         |key: &String| url::form_urlencoded::byte_serialize(key.as_bytes()).collect::<String>();
-    let ignored: Vec<_> = ignored.iter().flatten().map(encoded).collect();
-    if let Some(value) = ignored.join(", ").parse().ok().filter(|_| !ignored.is_empty()) {
-        response.headers_mut().insert(IGNORED, value);
-    }
-    response
+    let ignored: Vec<_> = ignored.iter().map(encoded).collect();
+    Some((IGNORED, ignored.join(", ").parse().ok().filter(|_| !ignored.is_empty())?))
 }
 
 /// The last parameter in a route's path, decoded. A program that mounts the hub may add others.

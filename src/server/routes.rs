@@ -3,8 +3,11 @@
 
 use std::sync::Arc;
 
+use axum::extract::{Request, State};
 use axum::handler::Handler;
 use axum::http::Method;
+use axum::middleware::{Next, from_fn, from_fn_with_state};
+use axum::response::Response;
 use axum::routing::{MethodFilter, MethodRouter, on};
 use schemars::JsonSchema;
 use tower::util::MapResponseLayer;
@@ -12,7 +15,7 @@ use tower::util::MapResponseLayer;
 use super::access::{self, Need, sign_in};
 use super::openapi::{self, Content, Parameter};
 use super::rest::{alerts, events, hub, runs, trains, troubles};
-use super::{App, assets, graphql, metrics, query, signalr, sse, streams, views, ws};
+use super::{App, Problem, assets, graphql, metrics, query, signalr, sse, streams, views, ws};
 use crate::event::grant::Scope;
 
 pub(super) const SUBSCRIBE: Need = Need::Scope(Scope::Subscribe);
@@ -65,19 +68,14 @@ pub(super) fn route<T: 'static>(
 
 impl Route {
     pub(super) fn guarded(self, app: &Arc<App>) -> MethodRouter<Arc<App>> {
-        let known: Arc<[_]> = self.parameters.iter().map(|parameter| parameter.0).collect();
-        let handler = match self.path.starts_with("/v1/") || known.contains(&"after") {
-            true => self
-                .handler
-                .route_layer(axum::middleware::from_fn_with_state(known, query::name_ignored_keys)),
-            false => self.handler,
-        };
-        let guard = axum::middleware::from_fn_with_state((app.clone(), self.need), access::guard);
+        let known: Vec<_> = self.parameters.iter().map(|parameter| parameter.0).collect();
+        let keys = (self.path.starts_with("/v1/") || known.contains(&"after")).then_some(known);
+        let entrance = Arc::new(Entrance { app: app.clone(), need: self.need, keys });
+        let handler = self.handler.route_layer(from_fn_with_state(entrance, enter));
         match self.path {
-            STREAM => {
-                handler.route_layer(guard).route_layer(MapResponseLayer::new(streams::defuse))
-            }
-            _ => handler.route_layer(guard),
+            STREAM => handler.route_layer(MapResponseLayer::new(streams::defuse)),
+            "/sse" => handler.route_layer(from_fn(sse::refuse_for_now)),
+            _ => handler,
         }
     }
 
@@ -101,6 +99,26 @@ impl Route {
     pub(super) fn status(self, status: u16) -> Self {
         Self { status, ..self }
     }
+}
+
+struct Entrance {
+    app: Arc<App>,
+    need: Need,
+    /// The keys that a query may have, on a route that names the others.
+    keys: Option<Vec<&'static str>>,
+}
+
+/// One layer for both, since each layer copies all those within it for every request.
+async fn enter(
+    State(entrance): State<Arc<Entrance>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    access::guard(&entrance.app, entrance.need, &mut request).await?;
+    let ignored = entrance.keys.as_ref().and_then(|keys| query::ignored_keys(request.uri(), keys));
+    let mut response = next.run(request).await;
+    response.headers_mut().extend(ignored);
+    Ok(response)
 }
 
 pub(super) fn all() -> Vec<Route> {

@@ -82,8 +82,7 @@ pub(super) async fn open(
 /// EventSource gives up for good on any status but 200, and tries again after an end. So a
 /// refusal that will pass is sent to it as a stream of one notice.
 pub(super) async fn refuse_for_now(request: Request, next: Next) -> Response {
-    let is_event_source = request.uri().path() == "/sse"
-        && upgrade::lists(request.headers(), ACCEPT, "text/event-stream");
+    let is_event_source = upgrade::lists(request.headers(), ACCEPT, "text/event-stream");
     let response = next.run(request).await;
     let (code, problem) = match response.extensions().get::<Problem>().filter(|_| is_event_source) {
         Some(problem @ Problem { status: 429, .. }) => ("too_many_requests", problem),

@@ -15,11 +15,9 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use axum::extract::{ConnectInfo, Request, State};
+use axum::extract::{ConnectInfo, Request};
 use axum::http::StatusCode;
 use axum::http::header::AUTHORIZATION;
-use axum::middleware::Next;
-use axum::response::Response;
 use base64::Engine;
 use parking_lot::RwLock;
 use serde::Deserialize;
@@ -257,25 +255,21 @@ fn credential(request: &Request) -> Option<String> {
     authorization.or_else(|| header("x-jfrog-art-api")).or_else(in_query)
 }
 
-/// Stands before every route, and gives its handler the caller's `Arc<Principal>`.
-pub(super) async fn guard(
-    State((app, need)): State<(Arc<App>, Need)>,
-    mut request: Request,
-    next: Next,
-) -> Result<Response, Problem> {
+/// Comes before every route, and gives its handler the caller's `Arc<Principal>`.
+pub(super) async fn guard(app: &App, need: Need, request: &mut Request) -> Result<(), Problem> {
     if need == Need::Membership {
         let secret = app.federation.setup.options.secret.as_ref();
         let secret = secret.ok_or_else(|| {
             Problem::forbidden("federation is off, since federation.secret is not set")
         })?;
         // Digests are compared, so the time that this takes tells nothing of the secret.
-        if credential(&request).map(|given| key_digest(without_scheme(&given)))
+        if credential(request).map(|given| key_digest(without_scheme(&given)))
             != Some(key_digest(secret.0.trim()))
         {
             return Err(unauthorized("the caller does not have this hub's federation.secret"));
         }
     } else if need != Need::Nothing {
-        let principal = match app.access.identify(credential(&request).as_deref()).await {
+        let principal = match app.access.identify(credential(request).as_deref()).await {
             Ok(None) => app
                 .cookie_session(request.headers())
                 .map_or(Ok(None), |it| app.access.unless_revoked(it.into())),
@@ -310,7 +304,7 @@ pub(super) async fn guard(
             }
         }
     }
-    Ok(next.run(request).await)
+    Ok(())
 }
 
 impl App {

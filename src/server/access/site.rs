@@ -1,16 +1,14 @@
 //! Keeps other sites' pages out: by their `Origin`, and by the `Host` that DNS rebinding leaves.
 
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::HeaderMap;
 use axum::http::header::{HOST, ORIGIN};
 use axum::http::uri::Authority;
-use axum::middleware::Next;
-use axum::response::Response;
 use url::Url;
 
 use super::Options;
 use crate::SetupError;
-use crate::server::{Problem, Shared};
+use crate::server::{App, Problem};
 
 pub(super) struct Site {
     origins: Vec<String>,
@@ -96,11 +94,7 @@ pub(super) fn is_from_own_page(headers: &HeaderMap, public_url: &Url) -> bool {
     }
 }
 
-pub(in crate::server) async fn check(
-    State(app): Shared,
-    request: Request,
-    next: Next,
-) -> Result<Response, Problem> {
+pub(in crate::server) fn check(app: &App, request: &Request) -> Result<(), Problem> {
     let headers = request.headers();
     let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let host = header(HOST).or(request.uri().authority().map(Authority::as_str));
@@ -118,5 +112,5 @@ pub(in crate::server) async fn check(
             "pages from this origin are not allowed; see auth.allowed_origins, or have the proxy pass Host on",
         ));
     }
-    Ok(next.run(request).await)
+    Ok(())
 }
