@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -26,8 +26,6 @@ pub(crate) struct Sender {
     heartbeat_waits: Notify,
     are_outcomes_wanted: AtomicBool,
     has_answered: AtomicBool,
-    /// Messages that have left the queue and are not known to have arrived.
-    in_flight: AtomicUsize,
     /// Locked while a batch leaves the queue.
     totals: Mutex<Totals>,
     failure: Mutex<Option<String>>,
@@ -67,7 +65,6 @@ impl Sender {
             heartbeat_waits: Notify::new(),
             are_outcomes_wanted: AtomicBool::new(false),
             has_answered: AtomicBool::new(false),
-            in_flight: AtomicUsize::new(0),
             totals: Mutex::default(),
             failure: Mutex::default(),
             settled: Notify::new(),
@@ -113,8 +110,8 @@ impl Sender {
     }
 
     pub(crate) fn unsent(&self) -> usize {
-        // In this order, since a message is counted in flight before it leaves the queue.
-        self.status().depth + self.in_flight.load(Relaxed)
+        let totals = self.totals.lock();
+        self.status().depth + (totals.taken - totals.sent) as usize
     }
 
     /// For when time is short: outcomes must not wait behind a long tail of log lines and steps.
@@ -127,13 +124,7 @@ impl Sender {
 
     /// Waits until everything has been sent.
     pub(crate) async fn drained(&self) {
-        loop {
-            let settled = self.settled.notified();
-            if self.unsent() == 0 {
-                return;
-            }
-            settled.await;
-        }
+        self.sent_up_to(u64::MAX).await;
     }
 
     /// Waits until what is queued now has been sent or shed, whatever is queued meanwhile.
@@ -142,9 +133,14 @@ impl Sender {
             let totals = self.totals.lock();
             totals.taken + self.status().depth as u64
         };
+        self.sent_up_to(needed).await;
+    }
+
+    /// Waits until so many have been sent in all, or none is left.
+    async fn sent_up_to(&self, total: u64) {
         loop {
             let settled = self.settled.notified();
-            if self.unsent() == 0 || self.totals.lock().sent >= needed {
+            if self.unsent() == 0 || self.totals.lock().sent >= total {
                 return;
             }
             settled.await;
@@ -188,11 +184,9 @@ impl Pump<'_> {
                 self.resend(&mut *publisher).await?;
             }
             if self.batch.is_empty() && !self.sender.queue.is_empty() {
-                self.sender.in_flight.store(1, Relaxed);
                 let mut totals = self.sender.totals.lock();
                 self.sender.queue.take(BATCH, &mut self.batch);
                 totals.taken += self.batch.len() as u64;
-                self.sender.in_flight.store(self.batch.len(), Relaxed);
             }
             if !self.batch.is_empty() {
                 self.send_batch(&mut *publisher).await?;
@@ -217,7 +211,6 @@ impl Pump<'_> {
         }
         self.sender.totals.lock().sent += self.batch.len() as u64;
         self.batch.clear();
-        self.sender.in_flight.store(0, Relaxed);
         self.sender.settled.notify_waiters();
         Ok(())
     }

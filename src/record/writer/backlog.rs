@@ -60,7 +60,7 @@ struct Losses {
     gaps: Vec<Gap>,
     /// When the first of `gaps` was noted.
     noted: Option<Instant>,
-    told: Option<Instant>,
+    written_at: Option<Instant>,
 }
 
 impl Losses {
@@ -134,7 +134,7 @@ impl Backlog {
                 spared_bytes: 0,
                 gaps: Vec::new(),
                 noted: None,
-                told: None,
+                written_at: None,
             }),
             queue: SharedQueue::new("record", capacity),
             has_progress: Notify::new(),
@@ -195,7 +195,8 @@ impl Backlog {
     /// The gaps that are due to be written, and when the first was noted.
     pub(super) fn take_gaps(&self) -> (Vec<Gap>, Option<Instant>) {
         let mut losses = self.losses.lock();
-        if losses.gaps.is_empty() || losses.told.is_some_and(|told| told.elapsed() < GAP_INTERVAL) {
+        if losses.gaps.is_empty() || losses.written_at.is_some_and(|at| at.elapsed() < GAP_INTERVAL)
+        {
             return (Vec::new(), None);
         }
         // A gap goes behind what was heard before it. Else those runs would seem to have fallen
@@ -204,7 +205,7 @@ impl Backlog {
         if oldest.is_some() && oldest <= losses.noted {
             return (Vec::new(), None);
         }
-        losses.told = Some(Instant::now());
+        losses.written_at = Some(Instant::now());
         let until = Timestamp::now();
         (losses.gaps.drain(..).map(|gap| Gap { until, ..gap }).collect(), losses.noted.take())
     }
