@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::StoreError;
 use super::pool::Pool;
 use super::postgres::BEGIN_POOLED;
 use super::session::{Server, Session};
 use super::sql::{Param, Row, Sql, sql};
+use super::{Call, StoreError};
 
 const DEADLINE: Duration = Duration::from_secs(6);
 
@@ -70,19 +70,21 @@ impl Connection {
         Ok(now.await?.unwrap_or_default())
     }
 
-    async fn run(&mut self, work: Work, each: EachRow<'_>) -> Result<(), StoreError> {
-        self.is_busy = true;
-        let deadline = self.deadline.unwrap_or(Duration::MAX);
-        let silent = |_| Err(StoreError::Unavailable(format!("no answer within {deadline:?}")));
-        let result = tokio::time::timeout(deadline, self.run_afresh_if_closed(work, each));
-        let result = result.await.unwrap_or_else(silent);
-        match (&result, self.pool.server()) {
-            (Ok(()), _) => self.is_busy = false,
-            (Err(StoreError::Unavailable(_)), Server::Postgres(_)) => self.pool.discard_idle(),
-            (Err(StoreError::Full(_)), Server::Sqlite(_, reserve)) => reserve.give_up().await,
-            _ => {}
-        }
-        result
+    fn run<'a>(&'a mut self, work: Work, each: EachRow<'a>) -> Call<'a, ()> {
+        Box::pin(async move {
+            self.is_busy = true;
+            let deadline = self.deadline.unwrap_or(Duration::MAX);
+            let silent = |_| Err(StoreError::Unavailable(format!("no answer within {deadline:?}")));
+            let result = tokio::time::timeout(deadline, self.run_afresh_if_closed(work, each));
+            let result = result.await.unwrap_or_else(silent);
+            match (&result, self.pool.server()) {
+                (Ok(()), _) => self.is_busy = false,
+                (Err(StoreError::Unavailable(_)), Server::Postgres(_)) => self.pool.discard_idle(),
+                (Err(StoreError::Full(_)), Server::Sqlite(_, reserve)) => reserve.give_up().await,
+                _ => {}
+            }
+            result
+        })
     }
 
     async fn run_afresh_if_closed(

@@ -145,6 +145,9 @@ impl Store {
     }
 }
 
+/// A call that much of the record makes. As an `async fn` it would be compiled anew into each caller.
+pub(crate) type Call<'a, T> = futures_util::future::BoxFuture<'a, Result<T, StoreError>>;
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum StoreError {
     /// Down, frozen or locked. The same request may work later.

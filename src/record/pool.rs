@@ -7,9 +7,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::StoreError;
 use super::connection::Connection;
 use super::session::{Server, Session};
+use super::{Call, StoreError};
 
 #[derive(Clone)]
 pub(super) struct Pool(Arc<Shared>);
@@ -32,20 +32,24 @@ impl Pool {
         &self.0.server
     }
 
-    pub(super) async fn acquire(&self) -> Result<Connection, StoreError> {
-        let turn = tokio::time::timeout(self.0.patience, self.0.turns.clone().acquire_owned());
-        let turn = match turn.await {
-            Ok(Ok(turn)) => turn,
-            Ok(Err(_)) => return Err(StoreError::Unavailable("the record is closed".into())),
-            Err(_) => return Err(StoreError::Unavailable("its connections are all busy".into())),
-        };
-        let idle = self.0.idle.lock().pop();
-        let is_reused = idle.is_some();
-        let session = match idle {
-            Some(session) => session,
-            None => self.server().connect().await?,
-        };
-        Ok(Connection::new(session, is_reused, self.clone(), turn))
+    pub(super) fn acquire(&self) -> Call<'_, Connection> {
+        Box::pin(async move {
+            let turn = tokio::time::timeout(self.0.patience, self.0.turns.clone().acquire_owned());
+            let turn = match turn.await {
+                Ok(Ok(turn)) => turn,
+                Ok(Err(_)) => return Err(StoreError::Unavailable("the record is closed".into())),
+                Err(_) => {
+                    return Err(StoreError::Unavailable("its connections are all busy".into()));
+                }
+            };
+            let idle = self.0.idle.lock().pop();
+            let is_reused = idle.is_some();
+            let session = match idle {
+                Some(session) => session,
+                None => self.server().connect().await?,
+            };
+            Ok(Connection::new(session, is_reused, self.clone(), turn))
+        })
     }
 
     pub(super) fn give_back(&self, session: Session) {

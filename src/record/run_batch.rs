@@ -2,7 +2,6 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::StoreError;
 use super::cache::RowCache;
 use super::failures::FailureIndex;
 use super::owners::{FormerOwner, Handover};
@@ -13,6 +12,7 @@ use super::streams::rows::Closing;
 use super::tags::TagIndex;
 use super::tallies::Tallies;
 use super::transaction::{Filing, ROW_BYTES, Transaction};
+use super::{Call, StoreError};
 use crate::event::course::Placement;
 use crate::event::cursor::Recorded;
 use crate::event::read::{Identity, stable_hash};
@@ -251,40 +251,45 @@ impl RunBatch {
         self.recorded.push(recorded);
     }
 
-    pub(super) async fn commit(mut self) -> Result<Vec<Recorded>, StoreError> {
-        let mut changed: Vec<_> = self.runs.values().filter(|slot| slot.is_changed).collect();
-        // In the order of the table's key, which is what a B-tree takes fastest.
-        changed.sort_unstable_by_key(|slot| slot.row.id);
-        let (mut rows, mut new_runs) = (Change::ALL.map(|_| Vec::new()), 0);
-        for Slot { row, indexed: before, .. } in &changed {
-            let indexed = row.indexed();
-            new_runs += usize::from(before.is_none());
-            rows[Change::between(before.as_ref(), &indexed) as usize].push(row.values(indexed)?);
-        }
-        let mut tx = self.tx;
-        if self.has_changed_runs || !changed.is_empty() {
-            tx.meta.runs_stamp = tx.stamp;
-        }
-        tx.count_bytes(new_runs * RUN_BYTES + (self.tags.len() + self.overflow.len()) * ROW_BYTES);
-        for (change, rows) in Change::ALL.into_iter().zip(rows) {
-            tx.connection.execute_with_rows(RunRow::INSERT, rows, change.on_conflict()).await?;
-        }
-        self.tags.save(&mut tx.connection).await?;
-        let failure_bytes = self.failures.save(&mut tx.connection).await?;
-        tx.count_bytes(failure_bytes);
-        tx.connection.close_streams(&self.closings).await?;
-        self.overflow.save(&mut tx.connection).await?;
-        let ended = self.tallies.save(&mut tx.connection, tx.now).await?;
-        self.cache.stamp = tx.meta.runs_stamp;
-        let store = tx.store.clone();
-        tx.commit().await?;
-        store.0.on_ended.get().inspect(|observer| observer(&ended));
-        let stored =
-            self.runs.into_values().filter(|slot| slot.is_changed || slot.indexed.is_some());
-        let open = stored.filter(|slot| slot.row.course().may_be_alive());
-        open.for_each(|slot| self.cache.put(slot.row));
-        *store.0.cache.lock() = self.cache;
-        Ok(self.recorded)
+    pub(super) fn commit(mut self) -> Call<'static, Vec<Recorded>> {
+        Box::pin(async move {
+            let mut changed: Vec<_> = self.runs.values().filter(|slot| slot.is_changed).collect();
+            // In the order of the table's key, which is what a B-tree takes fastest.
+            changed.sort_unstable_by_key(|slot| slot.row.id);
+            let (mut rows, mut new_runs) = (Change::ALL.map(|_| Vec::new()), 0);
+            for Slot { row, indexed: before, .. } in &changed {
+                let indexed = row.indexed();
+                new_runs += usize::from(before.is_none());
+                rows[Change::between(before.as_ref(), &indexed) as usize]
+                    .push(row.values(indexed)?);
+            }
+            let mut tx = self.tx;
+            if self.has_changed_runs || !changed.is_empty() {
+                tx.meta.runs_stamp = tx.stamp;
+            }
+            tx.count_bytes(
+                new_runs * RUN_BYTES + (self.tags.len() + self.overflow.len()) * ROW_BYTES,
+            );
+            for (change, rows) in Change::ALL.into_iter().zip(rows) {
+                tx.connection.execute_with_rows(RunRow::INSERT, rows, change.on_conflict()).await?;
+            }
+            self.tags.save(&mut tx.connection).await?;
+            let failure_bytes = self.failures.save(&mut tx.connection).await?;
+            tx.count_bytes(failure_bytes);
+            tx.connection.close_streams(&self.closings).await?;
+            self.overflow.save(&mut tx.connection).await?;
+            let ended = self.tallies.save(&mut tx.connection, tx.now).await?;
+            self.cache.stamp = tx.meta.runs_stamp;
+            let store = tx.store.clone();
+            tx.commit().await?;
+            store.0.on_ended.get().inspect(|observer| observer(&ended));
+            let stored =
+                self.runs.into_values().filter(|slot| slot.is_changed || slot.indexed.is_some());
+            let open = stored.filter(|slot| slot.row.course().may_be_alive());
+            open.for_each(|slot| self.cache.put(slot.row));
+            *store.0.cache.lock() = self.cache;
+            Ok(self.recorded)
+        })
     }
 }
 

@@ -192,18 +192,19 @@ pub(super) fn has_tags(tags: &TagFilter) -> Sql {
 impl RunQuery {
     /// One page and one run more. Whichever index leads, a sum keeps the planner off the others.
     fn select(&self, grant: &Grant, are_long_runs_rare: bool, is_postgres: bool) -> Sql {
-        let is_pinned = !self.runs.is_empty()
+        let are_few = !self.runs.is_empty()
             || !self.parents.is_empty()
             || grant.runs.is_some()
-            || self.failure.is_some()
             || are_long_runs_rare;
+        let is_pinned = are_few || self.failure.is_some();
         let by_tag = listed_by_tag(&self.tags, grant).filter(|_| !is_pinned);
         let is_led = is_pinned || by_tag.is_some();
         let is_by_time = !is_led && !self.longest_first && self.since.or(self.until).is_some();
         let (rank, id) = match () {
             () if self.longest_first => (", r.duration_us", "r.id"),
             () if is_by_time => (", r.at", "r.id"),
-            () if is_pinned => (", CAST(NULL AS BIGINT)", "r.id + 0"),
+            // SQLite keeps the failed runs' ids in order, and so reads one page of their rows.
+            () if is_pinned && (are_few || is_postgres) => (", CAST(NULL AS BIGINT)", "r.id + 0"),
             () => (", CAST(NULL AS BIGINT)", if by_tag.is_some() { "t.mark" } else { "r.id" }),
         };
         let from = by_tag.unwrap_or_else(|| sql!("FROM runs r WHERE 1 = 1"));

@@ -9,10 +9,10 @@ use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection as _, Executor};
 use sqlx::{PgConnection, SqliteConnection};
 
-use super::StoreError;
 use super::postgres::Cluster;
 use super::room::Reserve;
 use super::sql::{Row, Sql};
+use super::{Call, StoreError};
 
 /// How many of SQLite's instructions run between two looks at the clock.
 const INSTRUCTIONS: i32 = 20_000;
@@ -23,18 +23,20 @@ pub(super) enum Server {
 }
 
 impl Server {
-    pub(super) async fn connect(&self) -> Result<Session, StoreError> {
-        match self {
-            Self::Postgres(cluster) => cluster.connect().await,
-            Self::Sqlite(options, _) => {
-                let mut connection = options.connect().await?;
-                let deadline = Arc::new(Mutex::new(None::<Instant>));
-                let watched = deadline.clone();
-                let may_go_on = move || watched.lock().is_none_or(|at| Instant::now() < at);
-                connection.lock_handle().await?.set_progress_handler(INSTRUCTIONS, may_go_on);
-                Ok(Session::Sqlite(connection, deadline))
+    pub(super) fn connect(&self) -> Call<'_, Session> {
+        Box::pin(async move {
+            match self {
+                Self::Postgres(cluster) => cluster.connect().await,
+                Self::Sqlite(options, _) => {
+                    let mut connection = options.connect().await?;
+                    let deadline = Arc::new(Mutex::new(None::<Instant>));
+                    let watched = deadline.clone();
+                    let may_go_on = move || watched.lock().is_none_or(|at| Instant::now() < at);
+                    connection.lock_handle().await?.set_progress_handler(INSTRUCTIONS, may_go_on);
+                    Ok(Session::Sqlite(connection, deadline))
+                }
             }
-        }
+        })
     }
 
     pub(super) fn reserve(&self) -> Option<&Reserve> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::block::{Blocks, Kind, Place, Stored};
 use super::connection::Connection;
 use super::sql::{Param, Row, sql};
-use super::{SCHEMA_VERSION, Store, StoreError};
+use super::{Call, SCHEMA_VERSION, Store, StoreError};
 use crate::event::Event;
 use crate::event::cursor::{Content, Cursor, Entry, Gap, Page, Position, Recorded};
 use crate::event::read::Identity;
@@ -72,25 +72,29 @@ fn read_meta(row: &Row) -> Result<(Cursor, Meta, i64), StoreError> {
 }
 
 impl Store {
-    pub(crate) async fn begin(&self) -> Result<Transaction, StoreError> {
-        let mut connection = self.0.writes.acquire().await?;
-        connection.begin().await?;
-        let columns = "SELECT version, oldest_user, head, head_stamp, log_head, written,
+    pub(crate) fn begin(&self) -> Call<'_, Transaction> {
+        Box::pin(async move {
+            let mut connection = self.0.writes.acquire().await?;
+            connection.begin().await?;
+            let columns = "SELECT version, oldest_user, head, head_stamp, log_head, written,
             runs_stamp, bus_writer, bus_writer_until,";
-        let lock = sql!(columns)
-            .then(connection.now())
-            .with(if connection.is_postgres() { "FROM meta FOR UPDATE" } else { "FROM meta" }, []);
-        let no_schema = || StoreError::Unavailable("start a hub on this database first".into());
-        let (head, meta, now) = connection.first(lock, read_meta).await?.ok_or_else(no_schema)?;
-        Ok(Transaction {
-            connection,
-            now,
-            meta,
-            stamp: random_stamp(),
-            store: self.clone(),
-            page: Page::empty(head),
-            blocks: Blocks::default(),
-            gaps: Vec::new(),
+            let lock = sql!(columns).then(connection.now()).with(
+                if connection.is_postgres() { "FROM meta FOR UPDATE" } else { "FROM meta" },
+                [],
+            );
+            let no_schema = || StoreError::Unavailable("start a hub on this database first".into());
+            let (head, meta, now) =
+                connection.first(lock, read_meta).await?.ok_or_else(no_schema)?;
+            Ok(Transaction {
+                connection,
+                now,
+                meta,
+                stamp: random_stamp(),
+                store: self.clone(),
+                page: Page::empty(head),
+                blocks: Blocks::default(),
+                gaps: Vec::new(),
+            })
         })
     }
 }
@@ -146,22 +150,23 @@ impl Transaction {
         self.push(self.next(Kind::Erasure, ""), Content::Erasure);
     }
 
-    pub(crate) async fn commit(mut self) -> Result<(), StoreError> {
-        let mut blocks = Vec::new();
-        for block in std::mem::take(&mut self.blocks).0 {
-            let packed = block.pack();
-            self.count_bytes(packed.len() + ROW_BYTES);
-            blocks.push([
-                block.key.into(),
-                self.now.into(),
-                self.meta.written.into(),
-                packed.into(),
-            ]);
-        }
-        let Self { mut connection, meta, page, gaps, store, .. } = self;
-        connection.execute_with_rows(Blocks::INSERT, blocks, "").await?;
-        connection.execute_with_rows("INSERT INTO gaps (pos, block)", gaps, "").await?;
-        let mut advance = sql!(
+    pub(crate) fn commit(mut self) -> Call<'static, ()> {
+        Box::pin(async move {
+            let mut blocks = Vec::new();
+            for block in std::mem::take(&mut self.blocks).0 {
+                let packed = block.pack();
+                self.count_bytes(packed.len() + ROW_BYTES);
+                blocks.push([
+                    block.key.into(),
+                    self.now.into(),
+                    self.meta.written.into(),
+                    packed.into(),
+                ]);
+            }
+            let Self { mut connection, meta, page, gaps, store, .. } = self;
+            connection.execute_with_rows(Blocks::INSERT, blocks, "").await?;
+            connection.execute_with_rows("INSERT INTO gaps (pos, block)", gaps, "").await?;
+            let mut advance = sql!(
             "UPDATE meta SET head = ?, head_stamp = ?, log_head = ?, written = ?, runs_stamp = ?,
              bus_writer = ?, bus_writer_until = ?",
             page.end.position,
@@ -172,16 +177,17 @@ impl Transaction {
             meta.bus_writer,
             meta.bus_writer_until,
         );
-        if connection.is_postgres() && !page.entries.is_empty() {
-            advance = advance.with("RETURNING pg_notify(?, '')", [WAKE_CHANNEL.into()]);
-        }
-        connection.execute(advance).await?;
-        connection.end("COMMIT").await?;
-        if !page.entries.is_empty() {
-            // A worker has no follower.
-            let _ = store.0.appended.send(Arc::new(page));
-        }
-        Ok(())
+            if connection.is_postgres() && !page.entries.is_empty() {
+                advance = advance.with("RETURNING pg_notify(?, '')", [WAKE_CHANNEL.into()]);
+            }
+            connection.execute(advance).await?;
+            connection.end("COMMIT").await?;
+            if !page.entries.is_empty() {
+                // A worker has no follower.
+                let _ = store.0.appended.send(Arc::new(page));
+            }
+            Ok(())
+        })
     }
 
     pub(crate) async fn roll_back(mut self) -> Result<(), StoreError> {
