@@ -43,10 +43,9 @@ impl TagFilter {
 
     pub(crate) fn matches(&self, tags: Option<&Tags>) -> bool {
         let Some(tags) = tags else { return self.is_empty() };
-        let is_wanted =
-            |(key, value): (&String, &String)| self.any.contains(&*tag_label(key, value));
+        let is_wanted = |(key, value): (&str, &str)| self.any.contains(&*tag_label(key, value));
         let has_one = |(key, values): (&Text, &BTreeSet<Text>)| {
-            tags.get(&**key).is_some_and(|value| values.contains(value.as_str()))
+            tags.get(key).is_some_and(|value| values.contains(value))
         };
         (self.any.is_empty() || tags.iter().any(is_wanted)) && self.by_key.iter().all(has_one)
     }

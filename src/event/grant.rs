@@ -74,7 +74,9 @@ impl Grant {
     }
 
     pub(crate) fn covers_run(&self, run: &str, train: &str, tags: Option<&Tags>) -> bool {
-        let carried = |(key, value)| tags.is_some_and(|tags| tags.get(key) == Some(value));
+        let carried = |(key, value): (&String, &String)| {
+            tags.is_some_and(|tags| tags.get(key) == Some(value))
+        };
         self.covers_any_run()
             && self.runs.as_ref().is_none_or(|runs| runs.contains(run))
             && self.trains.as_ref().is_none_or(|trains| trains.contains(train))

@@ -16,13 +16,13 @@ pub(crate) mod principal;
 pub(crate) mod read;
 pub(crate) mod search;
 pub(crate) mod stream;
+mod tags;
 mod timestamp;
 pub(crate) mod write;
 
 #[cfg(test)]
 pub(crate) mod tests;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -36,11 +36,11 @@ pub(crate) use message::{Declaration, InstanceId, LogLine, Message};
 pub use message::{LogLevel, Manifest};
 pub(crate) use parts::{FailureInfo, HostInfo};
 pub use parts::{Junction, Progress};
+pub(crate) use tags::Tags;
 pub(crate) use timestamp::Timestamp;
 
 /// Immutable text that a run's events share.
 pub(crate) type Text = Arc<str>;
-pub(crate) type Tags = Arc<BTreeMap<String, String>>;
 
 pub(crate) fn random_id() -> Text {
     uuid::Uuid::new_v4().simple().to_string().into()
@@ -184,12 +184,12 @@ impl Event {
 
     /// The value of one of the run's tags.
     pub fn tag(&self, key: &str) -> Option<&str> {
-        self.tags.as_ref()?.get(key).map(String::as_str)
+        self.tags.as_ref()?.get(key)
     }
 
     /// The run's tags, ordered by key.
     pub fn tags(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.tags.iter().flat_map(|tags| tags.iter()).map(|(k, v)| (k.as_str(), v.as_str()))
+        self.tags.iter().flat_map(Tags::iter)
     }
 
     /// The run's W3C trace context.

@@ -63,6 +63,10 @@ pub(crate) struct Written<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     parent_id: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(
+        feature = "hub",
+        schemars(with = "Option<std::collections::BTreeMap<String, String>>")
+    )]
     tags: Option<&'a Tags>,
     #[serde(skip_serializing_if = "Option::is_none")]
     traceparent: Option<&'a str>,

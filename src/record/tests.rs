@@ -46,7 +46,7 @@ async fn filled(folder: &std::path::Path, seed: u64) -> Store {
             let tenant = rng.choice(TENANTS).filter(|_| kind.is_opening() && rng.u8(..4) > 0);
             let train = if run % 2 == 0 { "Even" } else { "Odd" };
             Event {
-                tags: tenant.map(|tenant| Arc::new([("tenant".into(), tenant.into())].into())),
+                tags: tenant.map(|tenant| [("tenant", tenant)].into_iter().collect()),
                 progress: (kind == Progress).then(|| crate::Progress {
                     done: 1_u64.into(),
                     total: None,

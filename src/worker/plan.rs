@@ -15,7 +15,7 @@ use super::run::{Counters, Shared};
 use super::wait::seconds;
 use super::{BlockingRunHandle, Failure, Run, RunError, RunHandle};
 use crate::event::read::{ReadLimits, is_traceparent};
-use crate::event::{Event, EventType, FailureInfo, Json, Text};
+use crate::event::{Event, EventType, FailureInfo, Json, Tags, Text};
 use crate::hook::panic_message;
 
 /// How often a job that returns an error is tried again. A panic is never retried.
@@ -72,7 +72,12 @@ impl RunBuilder {
 
     pub(super) fn child_of(self, parent: &Shared) -> Self {
         Self {
-            tags: parent.tags.as_deref().cloned().unwrap_or_default(),
+            tags: parent
+                .tags
+                .iter()
+                .flat_map(Tags::iter)
+                .map(|(k, v)| (k.into(), v.into()))
+                .collect(),
             parent: Some(parent.id.clone()),
             traceparent: parent.traceparent.clone(),
             cancellation: Some(parent.cancellation.child_token()),
@@ -158,16 +163,16 @@ impl RunBuilder {
 
     fn build(self) -> Result<(Run, Option<Json>), RunError> {
         let id = self.id.unwrap_or_else(|| uuid::Uuid::new_v4().simple().to_string().into());
-        let limits = ReadLimits::DEFAULT;
+        let (limits, tags) = (ReadLimits::DEFAULT, Tags::from_iter(self.tags));
         limits
             .check_name("externalId", &id)
             .and(limits.check_name("trainName", &self.train))
             .and(self.parent.iter().try_for_each(|id| limits.check_name("parentId", id)))
-            .and(limits.check_tags(&self.tags))
+            .and(limits.check_tags(&tags))
             .map_err(|error| RunError::Invalid(error.0))?;
         let run = Run(Arc::new(Shared {
             id,
-            tags: (!self.tags.is_empty()).then(|| Arc::new(self.tags)),
+            tags: Some(tags).filter(|tags| !tags.is_empty()),
             parent: self.parent,
             traceparent: self.traceparent,
             unlisted: self.host.unlisted.contains(&*self.train),

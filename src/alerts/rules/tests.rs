@@ -1,4 +1,3 @@
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::*;
@@ -63,7 +62,7 @@ impl Site {
     fn send(&mut self, kind: EventType, run: &str) {
         let at = Timestamp::from_millis(self.now);
         let mut event = Event::new("id".into(), kind, run.into(), "Import".into(), at);
-        event.tags = Some(Arc::new([("tenant".into(), format!("of-{run}"))].into()));
+        event.tags = Some(Tags::from_iter([("tenant", &*format!("of-{run}"))]));
         let failure = FailureInfo { junction: Some("Read".into()), ..FailureInfo::default() };
         event.failure = (kind == Failed).then(|| Box::new(failure));
         self.watcher.note(&event, self.now);

@@ -1,7 +1,5 @@
 //! How events move a run: cases, and seeded properties.
 
-use std::sync::Arc;
-
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
@@ -22,7 +20,7 @@ fn leased(kind: EventType) -> Event {
 }
 
 fn of_tenant(tenant: &str, event: Event) -> Event {
-    Event { tags: Some(Arc::new([("tenant".into(), tenant.into())].into())), ..event }
+    Event { tags: Some([("tenant", tenant)].into_iter().collect()), ..event }
 }
 
 fn after(events: impl IntoIterator<Item = Event>) -> Course {

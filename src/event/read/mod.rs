@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 pub(crate) use batch::{count_messages, read_batch};
 pub(crate) use published::Published;
 
-use super::{Event, Message, Text, Timestamp};
+use super::{Event, Message, Tags, Text, Timestamp};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ReadLimits {
@@ -65,10 +65,7 @@ impl ReadLimits {
         Ok(())
     }
 
-    pub(crate) fn check_tags(
-        &self,
-        tags: &std::collections::BTreeMap<String, String>,
-    ) -> Result<(), ReadError> {
+    pub(crate) fn check_tags(&self, tags: &Tags) -> Result<(), ReadError> {
         if tags.len() > self.tags {
             let (count, limit) = (tags.len(), self.tags);
             return Err(ReadError(format!(

@@ -1,6 +1,5 @@
 //! The fields that a publisher may send, and what a hub makes of them.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -10,7 +9,8 @@ use crate::event::course::Anonymous;
 use crate::event::kind::named;
 use crate::event::{
     Alert, ArtifactChange, Attempt, Checksums, Event, EventType, FailureInfo, HostInfo, Json,
-    Junction, LogLine, Manifest, Message, Phase, Progress, Properties, Text, Timestamp, TrainState,
+    Junction, LogLine, Manifest, Message, Phase, Progress, Properties, Tags, Text, Timestamp,
+    TrainState,
 };
 
 /// A message from a publisher. A run's event needs only `eventType`, `externalId` and
@@ -36,7 +36,11 @@ pub(crate) struct Published {
     /// From 1.
     attempt: Option<u32>,
     parent_id: Option<Text>,
-    tags: Option<BTreeMap<String, String>>,
+    #[cfg_attr(
+        feature = "hub",
+        schemars(with = "Option<std::collections::BTreeMap<String, String>>")
+    )]
+    tags: Option<Tags>,
     traceparent: Option<Text>,
     /// The publisher will send a heartbeat at least this often.
     lease_seconds: Option<f64>,
@@ -280,7 +284,7 @@ impl Published {
         }
         if let Some(tags) = self.tags.filter(|tags| !tags.is_empty()) {
             limits.check_tags(&tags)?;
-            event.tags = Some(Arc::new(tags));
+            event.tags = Some(tags);
         }
         event.seq = self.seq;
         event.attempt = self.attempt.map(Attempt);

@@ -35,9 +35,7 @@ pub(super) fn generate(run: usize, rng: &mut Rng) -> Vec<Event> {
             events.push(Event {
                 attempt: is_numbered.then_some(Attempt(number)),
                 metadata_id: is_named.then_some(i64::from(number)),
-                tags: kind
-                    .is_opening()
-                    .then(|| Arc::new([("tenant".into(), tenant.into())].into())),
+                tags: kind.is_opening().then(|| [("tenant", tenant)].into_iter().collect()),
                 progress: (kind == Progress).then(|| crate::Progress {
                     done: 1_u64.into(),
                     total: None,

@@ -76,11 +76,13 @@ impl Writer {
 
     fn take_batch(&self) -> (Arc<Batch>, Vec<oneshot::Sender<()>>) {
         let (mut taken, now) = (self.taken.lock(), Instant::now());
-        let (mut own, mut receipts) = (Vec::new(), Vec::new());
+        let (mut own, mut heard, mut receipts) = (Vec::new(), Vec::new(), Vec::new());
+        let needs_no_standby = !taken.stands_by && taken.heard.is_empty();
         for mut queued in self.backlog.take() {
             receipts.extend(queued.receipt.take());
             match queued.route {
                 Route::Own => own.push(queued),
+                Route::Bus if needs_no_standby => heard.push(queued),
                 Route::Bus => taken.heard.push(queued, now),
                 Route::Relay => taken.relayed.push(queued, now),
             }
@@ -88,10 +90,10 @@ impl Writer {
         let (seen, wait) =
             (self.confirmations.lock(), if taken.is_draining { Duration::ZERO } else { WAIT });
         own.extend(taken.relayed.release(wait, now, Some(&seen)));
-        let heard = match taken.stands_by {
+        heard.extend(match taken.stands_by {
             true => taken.heard.release(wait, now, Some(&seen)),
             false => taken.heard.release(Duration::ZERO, now, None),
-        };
+        });
         let (gaps, noted) = self.backlog.take_gaps();
         let messages = |all: Vec<Queued>| all.into_iter().map(|queued| queued.message).collect();
         taken.batch = Arc::new(Batch {

@@ -135,6 +135,10 @@ impl Standby {
         self.waiting.len()
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
     #[cfg(feature = "hub")]
     pub(super) fn since(&self) -> Option<Instant> {
         self.waiting.front().map(|(_, queued)| queued.since)
