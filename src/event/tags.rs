@@ -5,6 +5,7 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
 
 /// In the order of their keys, each of which is there once. They are written and stored as a map.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,12 +32,12 @@ impl Tags {
 /// Of a key that is given twice, the last value counts.
 impl<Part: Into<CompactString>> FromIterator<(Part, Part)> for Tags {
     fn from_iter<Pairs: IntoIterator<Item = (Part, Part)>>(pairs: Pairs) -> Self {
-        let mut pairs: Vec<(CompactString, CompactString)> =
+        let mut pairs: SmallVec<[(CompactString, CompactString); 4]> =
             pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
         pairs.reverse();
         pairs.sort_by(|a, b| a.0.cmp(&b.0));
         pairs.dedup_by(|a, b| a.0 == b.0);
-        Self(pairs.into())
+        Self(pairs[..].into())
     }
 }
 

@@ -149,7 +149,7 @@ impl Block {
 pub(super) struct Blocks(pub(super) Vec<Block>);
 
 impl Blocks {
-    pub(super) const INSERT: &str = "INSERT INTO blocks (first_pos, recorded_at, written, body)";
+    pub(super) const TABLE: &str = "blocks (first_pos, recorded_at, written, body)";
 
     pub(super) fn push(&mut self, entry: &Stored<'_>) -> Place {
         let size = entry.body.len() + entry.input.map_or(0, str::len);
@@ -222,6 +222,7 @@ impl Connection {
         }
         self.execute_among("DELETE FROM blocks WHERE first_pos", emptied).await?;
         let keep_the_rest = "ON CONFLICT (first_pos) DO UPDATE SET body = excluded.body";
-        self.execute_with_rows(Blocks::INSERT, changed, keep_the_rest).await
+        let insert = sql!("INSERT INTO").with(Blocks::TABLE, []);
+        self.execute_with_rows(insert, changed, keep_the_rest).await
     }
 }

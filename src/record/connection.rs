@@ -186,7 +186,7 @@ impl Connection {
         &mut self,
         head: Sql,
         rows: Vec<impl IntoIterator<Item = Param>>,
-        tail: &'static str,
+        tail: impl Into<Sql>,
         read: impl FnMut(&Row) -> Result<T, StoreError> + Send,
     ) -> Result<Vec<T>, StoreError> {
         let statements = match self.is_postgres() {
@@ -210,11 +210,39 @@ impl Connection {
 
     pub(super) async fn execute_with_rows(
         &mut self,
-        head: &'static str,
+        head: impl Into<Sql>,
         rows: Vec<impl IntoIterator<Item = Param>>,
-        tail: &'static str,
+        tail: impl Into<Sql>,
     ) -> Result<(), StoreError> {
-        self.all_with_rows(sql!(head), rows, tail, |_| Ok(())).await.map(drop)
+        self.all_with_rows(head.into(), rows, tail.into(), |_| Ok(())).await.map(drop)
+    }
+
+    /// SQLite copies each page that a statement changes, so as to undo that statement alone. This
+    /// spares the copies. It is safe in a transaction, which any failure rolls back whole.
+    fn or_fail(&self) -> &'static str {
+        if self.is_postgres() { "" } else { "OR FAIL" }
+    }
+
+    /// `INSERT INTO table ROWS`, in a transaction.
+    pub(super) async fn insert(
+        &mut self,
+        table: &'static str,
+        rows: Vec<impl IntoIterator<Item = Param>>,
+    ) -> Result<(), StoreError> {
+        let head = sql!("INSERT").with(self.or_fail(), []).with("INTO", []).with(table, []);
+        self.execute_with_rows(head, rows, "").await
+    }
+
+    /// `WITH table AS (ROWS) UPDATE rest`, in a transaction.
+    pub(super) async fn update_from(
+        &mut self,
+        table: &'static str,
+        rows: Vec<impl IntoIterator<Item = Param>>,
+        rest: &'static str,
+    ) -> Result<(), StoreError> {
+        let head = sql!("WITH").with(table, []).with("AS (", []);
+        let tail = sql!(") UPDATE").with(self.or_fail(), []).with(rest, []);
+        self.execute_with_rows(head, rows, tail).await
     }
 
     pub(super) async fn execute_all(

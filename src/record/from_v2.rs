@@ -112,7 +112,7 @@ async fn convert_events(
             keys.push(block.key);
             rows.push([Param::from(block.key), at.into(), written.into(), packed.into()]);
         }
-        connection.execute_with_rows(Blocks::INSERT, rows, "").await?;
+        connection.insert(Blocks::TABLE, rows).await?;
         keys.first().into_iter().for_each(|first| progress.first = Some(*first));
         progress.tell(after);
     }
@@ -177,8 +177,8 @@ async fn convert_runs(
             run.recount(&mut tallies);
             rows.push(run.values(run.indexed())?);
         }
-        connection.execute_with_rows(RunRow::INSERT, rows, "").await?;
-        tags.save(connection).await?;
+        connection.insert(RunRow::TABLE, rows).await?;
+        tags.save(connection, Position::default()).await?;
         overflow.save(connection).await?;
         failures.save(connection).await?;
         let now = connection.read_clock().await?;

@@ -42,6 +42,7 @@ mod retention;
 pub(crate) mod revocations;
 mod room;
 mod run_batch;
+mod run_changes;
 #[cfg(feature = "hub")]
 pub(crate) mod run_details;
 mod run_row;

@@ -68,8 +68,8 @@ impl Overflow {
     }
 
     pub(super) async fn save(&mut self, to: &mut Connection) -> Result<(), StoreError> {
-        let insert = "INSERT INTO events (run_id, pos, block, identity_key, slot)";
-        to.execute_with_rows(insert, std::mem::take(&mut self.0), "").await
+        let table = "events (run_id, pos, block, identity_key, slot)";
+        to.insert(table, std::mem::take(&mut self.0)).await
     }
 }
 

@@ -6,7 +6,8 @@ use super::cache::RowCache;
 use super::failures::FailureIndex;
 use super::owners::{FormerOwner, Handover};
 use super::pointers::{Overflow, Pointer, slot_of};
-use super::run_row::{Change, Indexed, RunBody, RunRow};
+use super::run_changes::RunChanges;
+use super::run_row::{Indexed, RunBody, RunRow};
 use super::sql::{Param, sql};
 use super::streams::rows::Closing;
 use super::tags::TagIndex;
@@ -256,24 +257,19 @@ impl RunBatch {
             let mut changed: Vec<_> = self.runs.values().filter(|slot| slot.is_changed).collect();
             // In the order of the table's key, which is what a B-tree takes fastest.
             changed.sort_unstable_by_key(|slot| slot.row.id);
-            let (mut rows, mut new_runs) = (Change::ALL.map(|_| Vec::new()), 0);
-            for Slot { row, indexed: before, .. } in &changed {
-                let indexed = row.indexed();
-                new_runs += usize::from(before.is_none());
-                rows[Change::between(before.as_ref(), &indexed) as usize]
-                    .push(row.values(indexed)?);
-            }
+            let mut changes = RunChanges::default();
+            changed.iter().try_for_each(|slot| changes.add(&slot.row, slot.indexed.as_ref()))?;
             let mut tx = self.tx;
             if self.has_changed_runs || !changed.is_empty() {
                 tx.meta.runs_stamp = tx.stamp;
             }
             tx.count_bytes(
-                new_runs * RUN_BYTES + (self.tags.len() + self.overflow.len()) * ROW_BYTES,
+                changes.new_runs() * RUN_BYTES
+                    + (self.tags.len() + self.overflow.len()) * ROW_BYTES,
             );
-            for (change, rows) in Change::ALL.into_iter().zip(rows) {
-                tx.connection.execute_with_rows(RunRow::INSERT, rows, change.on_conflict()).await?;
-            }
-            self.tags.save(&mut tx.connection).await?;
+            changes.save(&mut tx.connection).await?;
+            let old_head = tx.old_head();
+            self.tags.save(&mut tx.connection, old_head).await?;
             let failure_bytes = self.failures.save(&mut tx.connection).await?;
             tx.count_bytes(failure_bytes);
             tx.connection.close_streams(&self.closings).await?;

@@ -63,46 +63,8 @@ impl CurrentAttempt {
 /// change with the run's state.
 #[derive(PartialEq)]
 pub(super) struct Indexed {
-    names: (Text, Option<Text>, bool, bool),
+    pub(super) names: (Text, Option<Text>, bool, bool),
     state: (i64, i64, Option<i64>, i64),
-}
-
-/// Which columns an update must write. SQLite rewrites every index whose column is named.
-#[derive(Clone, Copy)]
-pub(super) enum Change {
-    Body,
-    State,
-    Everything,
-}
-
-impl Change {
-    pub(super) const ALL: [Self; 3] = [Self::Body, Self::State, Self::Everything];
-
-    pub(super) fn between(before: Option<&Indexed>, after: &Indexed) -> Self {
-        match before {
-            Some(before) if before == after => Self::Body,
-            Some(before) if before.names == after.names => Self::State,
-            _ => Self::Everything,
-        }
-    }
-
-    pub(super) fn on_conflict(self) -> &'static str {
-        match self {
-            Self::Body => "ON CONFLICT (id) DO UPDATE SET body = excluded.body",
-            Self::State => {
-                "ON CONFLICT (id) DO UPDATE SET body = excluded.body, state = excluded.state,
-                 at = excluded.at, duration_us = excluded.duration_us,
-                 duration_bin = excluded.duration_bin, opened_at = excluded.opened_at"
-            }
-            Self::Everything => {
-                "ON CONFLICT (id) DO UPDATE SET body = excluded.body, state = excluded.state,
-                 at = excluded.at, duration_us = excluded.duration_us,
-                 duration_bin = excluded.duration_bin, opened_at = excluded.opened_at,
-                 train = excluded.train, parent = excluded.parent, unlisted = excluded.unlisted,
-                 heeding_id = excluded.heeding_id"
-            }
-        }
-    }
 }
 
 /// `runs.state`
@@ -119,7 +81,7 @@ pub(super) fn state_code(state: TrainState) -> i64 {
 impl RunRow {
     /// The columns that [`Self::read`] reads, from a table called `r`.
     pub(super) const SELECT: &str = "SELECT r.id, r.external_id, r.body";
-    pub(super) const INSERT: &str = "INSERT INTO runs (id, external_id, train, parent, unlisted,
+    pub(super) const TABLE: &str = "runs (id, external_id, train, parent, unlisted,
         heeding_id, state, at, duration_us, duration_bin, opened_at, body)";
 
     pub(super) fn read(row: &Row) -> Result<Self, StoreError> {
@@ -162,8 +124,12 @@ impl RunRow {
             duration_us.into(),
             duration_us.map(duration_bin).into(),
             opened_at.into(),
-            postcard::to_extend(&self.body, Vec::with_capacity(384))?.into(),
+            self.packed()?,
         ])
+    }
+
+    pub(super) fn packed(&self) -> Result<Param, StoreError> {
+        Ok(postcard::to_extend(&self.body, Vec::with_capacity(384))?.into())
     }
 
     /// Takes in an event that its course has placed, and that is now in the log.

@@ -123,9 +123,9 @@ impl Sql {
     pub(super) fn for_rows(
         head: impl Into<Self>,
         rows: Vec<impl IntoIterator<Item = Param>>,
-        tail: &'static str,
+        tail: impl Into<Self>,
     ) -> impl Iterator<Item = Self> {
-        let (head, mut rows) = (head.into(), rows.into_iter());
+        let (head, mut rows, tail) = (head.into(), rows.into_iter(), tail.into());
         std::iter::from_fn(move || {
             let count = 1 << rows.len().min(MOST_ROWS).checked_ilog2()?;
             let mut sql = head.clone();
@@ -135,7 +135,7 @@ impl Sql {
                 sql.params.extend(row);
                 sql.placeholders(sql.params.len() - before);
             }
-            Some(sql.with(tail, []))
+            Some(sql.then(tail.clone()))
         })
     }
 
@@ -149,11 +149,12 @@ impl Sql {
     pub(super) fn for_arrays(
         head: &Self,
         rows: Vec<impl IntoIterator<Item = Param>>,
-        tail: &'static str,
+        tail: impl Into<Self>,
     ) -> Vec<Self> {
-        let (mut rows, mut statements) = (rows.into_iter(), Vec::new());
+        let (mut rows, tail, mut statements) = (rows.into_iter(), tail.into(), Vec::new());
         while rows.len() > 0 {
-            statements.push(head.clone().unnest(rows.by_ref().take(MOST_ELEMENTS)).with(tail, []));
+            statements
+                .push(head.clone().unnest(rows.by_ref().take(MOST_ELEMENTS)).then(tail.clone()));
         }
         statements
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::StoreError;
 use super::connection::Connection;
-use super::sql::Param;
+use super::sql::{Param, sql};
 use crate::event::Tags;
 use crate::event::cursor::Position;
 use crate::event::filter::tag_label;
@@ -74,17 +74,21 @@ impl TagIndex {
         self.0.len()
     }
 
-    pub(super) async fn save(&mut self, to: &mut Connection) -> Result<(), StoreError> {
-        let row = |((label, mark), (run, key_length)): (
-            (String, Position),
-            (Position, Option<usize>),
-        )| {
+    /// The table has no mark past `old_head`.
+    pub(super) async fn save(
+        &mut self,
+        to: &mut Connection,
+        old_head: Position,
+    ) -> Result<(), StoreError> {
+        let (mut new, mut perhaps_there) = (Vec::new(), Vec::new());
+        for ((label, mark), (run, key_length)) in std::mem::take(&mut self.0) {
             let key_length = key_length.map(|length| length as i64);
-            [Param::from(label), mark.into(), run.into(), key_length.into()]
-        };
-        let rows = std::mem::take(&mut self.0).into_iter().map(row).collect();
-        let insert = "INSERT INTO run_tags (label, mark, run_id, key_length)";
+            let rows = if mark > old_head { &mut new } else { &mut perhaps_there };
+            rows.push([Param::from(label), mark.into(), run.into(), key_length.into()]);
+        }
+        let table = "run_tags (label, mark, run_id, key_length)";
+        to.insert(table, new).await?;
         let or_update = "ON CONFLICT (label, mark) DO UPDATE SET key_length = excluded.key_length";
-        to.execute_with_rows(insert, rows, or_update).await
+        to.execute_with_rows(sql!("INSERT INTO").with(table, []), perhaps_there, or_update).await
     }
 }

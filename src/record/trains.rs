@@ -125,7 +125,7 @@ impl Store {
             [place.position.into(), place.block().into(), train]
         };
         let places = alerts.into_iter().map(file).collect();
-        tx.connection.execute_with_rows("INSERT INTO alert_events", places, "").await?;
+        tx.connection.insert("alert_events", places).await?;
         tx.commit().await.map(|()| true)
     }
 }

@@ -104,6 +104,11 @@ impl Transaction {
         self.page.end
     }
 
+    /// Where the log ended when the transaction began.
+    pub(super) fn old_head(&self) -> Position {
+        self.page.after.position
+    }
+
     /// Counts towards `record.max_size`.
     pub(super) fn count_bytes(&mut self, bytes: usize) {
         self.meta.written += bytes as i64;
@@ -164,8 +169,8 @@ impl Transaction {
                 ]);
             }
             let Self { mut connection, meta, page, gaps, store, .. } = self;
-            connection.execute_with_rows(Blocks::INSERT, blocks, "").await?;
-            connection.execute_with_rows("INSERT INTO gaps (pos, block)", gaps, "").await?;
+            connection.insert(Blocks::TABLE, blocks).await?;
+            connection.insert("gaps (pos, block)", gaps).await?;
             let mut advance = sql!(
             "UPDATE meta SET head = ?, head_stamp = ?, log_head = ?, written = ?, runs_stamp = ?,
              bus_writer = ?, bus_writer_until = ?",

@@ -296,8 +296,8 @@ impl Batch {
             (sql!("INSERT INTO manifests (train, body)"), |row: &Row| Ok(row.text(0)?.into()));
         let changed = connection.all_with_rows(insert, manifests, or_update, train).await?;
         connection.revise_trains(changed).await?;
-        let insert = "INSERT INTO logs (id, external_id, identity_key, recorded_at, body)";
-        connection.execute_with_rows(insert, self.lines, "").await?;
+        let table = "logs (id, external_id, identity_key, recorded_at, body)";
+        connection.insert(table, self.lines).await?;
         self.run_batch.commit().await.map(drop)
     }
 }

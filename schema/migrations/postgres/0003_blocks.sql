@@ -23,13 +23,17 @@ CREATE TABLE blocks (
     recorded_at BIGINT NOT NULL,
     written BIGINT NOT NULL,
     body BYTEA NOT NULL
-);-- Kept in the row where it fits, which saves a second table's index and chunks.
+) WITH (toast_tuple_target = 8160);
+-- Kept in the row where it fits, which saves a second table's index and chunks, and a second compression.
 ALTER TABLE blocks ALTER COLUMN body SET STORAGE MAIN;
 
 CREATE TABLE gaps (
     pos BIGINT PRIMARY KEY,
     block BIGINT NOT NULL
 );
+
+-- Rows that begin together grow and change together. If the new version of each finds room on its page,
+-- no index needs writing.
 CREATE TABLE runs (
     id BIGINT PRIMARY KEY,
     external_id TEXT COLLATE "C" NOT NULL UNIQUE,
@@ -43,7 +47,7 @@ CREATE TABLE runs (
     duration_bin BIGINT,
     opened_at BIGINT NOT NULL,
     body BYTEA NOT NULL
-) WITH (fillfactor = 80, autovacuum_vacuum_scale_factor = 0.05);
+) WITH (fillfactor = 33, autovacuum_vacuum_scale_factor = 0.05);
 CREATE INDEX runs_by_train ON runs (train, id);
 CREATE INDEX runs_by_state ON runs (state, id) WHERE state <> 0;
 CREATE INDEX runs_by_parent ON runs (parent, id) WHERE parent IS NOT NULL;

@@ -1,6 +1,7 @@
 //! From bytes to messages. Every way in goes through here, so all of them keep the same limits.
 
 mod batch;
+mod name;
 mod published;
 mod slips;
 
@@ -144,7 +145,7 @@ fn read_text(
             None => return Err(explain(json, &error)),
         },
     };
-    let instance = published.instance_id.take();
+    let instance = published.instance_id.take().map(Text::from);
     let message = published.into_message(json, source, limits, now)?;
     Ok(Received { message, instance })
 }

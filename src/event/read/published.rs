@@ -1,9 +1,11 @@
 //! The fields that a publisher may send, and what a hub makes of them.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use compact_str::CompactString;
 use serde::Deserialize;
 
+use super::name::Name;
 use super::{Identity, ReadError, ReadLimits, Source, derived_id, is_traceparent, shortened};
 use crate::event::course::Anonymous;
 use crate::event::kind::named;
@@ -19,15 +21,16 @@ use crate::event::{
 #[cfg_attr(feature = "hub", derive(schemars::JsonSchema), schemars(rename = "PublishedEvent"))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Published {
-    #[cfg_attr(feature = "hub", schemars(extend("enum" = PUBLISHED_TYPES)))]
-    event_type: String,
+    #[cfg_attr(feature = "hub", schemars(with = "String", extend("enum" = PUBLISHED_TYPES)))]
+    event_type: CompactString,
     /// Unique; a resend has the same one.
-    event_id: Option<Text>,
+    event_id: Option<Name>,
     /// The run.
-    external_id: Option<Text>,
-    train_name: Option<Text>,
+    external_id: Option<Name>,
+    train_name: Option<Name>,
     /// Follows from `eventType`, so it need not be sent.
-    train_state: Option<String>,
+    #[cfg_attr(feature = "hub", schemars(with = "Option<String>"))]
+    train_state: Option<CompactString>,
     timestamp: Option<Timestamp>,
     /// Counts a run's events from 1.
     seq: Option<u64>,
@@ -69,7 +72,7 @@ pub(crate) struct Published {
     output: Option<Json>,
     /// Record the run, and keep it off both feeds.
     unlisted: Option<bool>,
-    pub(super) instance_id: Option<Text>,
+    pub(super) instance_id: Option<Name>,
     /// On `Heartbeat`: the runs whose leases are renewed.
     runs: Option<Vec<Text>>,
     /// On `Log`: `trace`, `debug`, `info`, `warn` or `error`.
@@ -121,6 +124,7 @@ const PUBLISHED_TYPES: [&str; 16] = [
     "Log",
     "Manifest",
 ];
+static PLAIN_STEP: LazyLock<Text> = LazyLock::new(|| "Junction".into());
 const MAX_LEASE_SECONDS: f64 = 366.0 * 86_400.0;
 const MAX_ATTEMPT: u32 = 1_000_000_000;
 
@@ -128,8 +132,12 @@ fn missing(field: &str) -> ReadError {
     ReadError(format!("missing field `{field}`"))
 }
 
-fn required(field: &str, value: Option<Text>, limits: &ReadLimits) -> Result<Text, ReadError> {
-    let value = value.ok_or_else(|| missing(field))?;
+fn required(
+    field: &str,
+    value: Option<impl Into<Text>>,
+    limits: &ReadLimits,
+) -> Result<Text, ReadError> {
+    let value = value.ok_or_else(|| missing(field))?.into();
     limits.check_name(field, &value)?;
     Ok(value)
 }
@@ -137,10 +145,11 @@ fn required(field: &str, value: Option<Text>, limits: &ReadLimits) -> Result<Tex
 /// An empty string is how many publishers write "none".
 fn optional(
     field: &str,
-    value: Option<Text>,
+    value: Option<impl Into<Text>>,
     limits: &ReadLimits,
 ) -> Result<Option<Text>, ReadError> {
     value
+        .map(Into::<Text>::into)
         .filter(|text| !text.is_empty())
         .map(|text| required(field, Some(text), limits))
         .transpose()
@@ -238,7 +247,7 @@ impl Published {
             other => named(other).map_err(|_| unknown_type(other))?,
         };
         let is_anonymous =
-            self.timestamp.is_none() && self.event_id.as_deref().is_none_or(str::is_empty);
+            self.timestamp.is_none() && self.event_id.as_ref().is_none_or(|id| id.0.is_empty());
         let (id, at) = (id(&mut self)?, self.timestamp.unwrap_or(now));
         let event = match kind.is_about_run() {
             false if source == Source::Hub && kind.is_alert() => {
@@ -315,7 +324,7 @@ impl Published {
             }
             junction.answer = junction.answer.as_deref().map(shortened);
             junction.state = kind.step_state();
-            junction.kind.get_or_insert_with(|| "Junction".into());
+            junction.kind.get_or_insert_with(|| PLAIN_STEP.clone());
             match kind {
                 EventType::JunctionStarted => junction.started_at.get_or_insert(at),
                 _ => junction.ended_at.get_or_insert(at),

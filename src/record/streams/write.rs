@@ -280,10 +280,8 @@ impl Batch {
         let piece = |(id, (end, bytes)): (StreamId, Piece)| {
             [Param::from(id.0), end.cast_signed().into(), Vec::from(bytes).into()]
         };
-        let insert = "INSERT INTO stream_pieces (stream, ends_at, body)";
-        connection
-            .execute_with_rows(insert, self.pieces.drain(..).map(piece).collect(), "")
-            .await?;
+        let table = "stream_pieces (stream, ends_at, body)";
+        connection.insert(table, self.pieces.drain(..).map(piece).collect()).await?;
         Ok(changed
             .iter()
             .map(|(_, stream)| stream.head.id)
