@@ -26,7 +26,7 @@ async function readStreams(hub, run) {
 /** @param {Hub} hub */
 async function readAlerts(hub) {
   const { schedules } = await hub.read('/v1/schedules');
-  const { failures } = await hub.read('/v1/failures', { since: '2000-01-01T00:00:00Z' });
+  const { failures } = await hub.read('/v1/failures', { since: '2000-01-01T00:00:00Z', until: '2100-01-01T00:00:00Z' });
   // These depend on the time of asking.
   for (const schedule of schedules) delete schedule.nextRunAt;
   for (const group of failures) delete group.trend;
