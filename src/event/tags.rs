@@ -21,7 +21,8 @@ impl Tags {
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&str> {
-        self.iter().find(|(own, _)| *own == key).map(|(_, value)| value)
+        let found = self.0.binary_search_by(|(own, _)| own.as_str().cmp(key));
+        found.ok().map(|index| self.0[index].1.as_str())
     }
 
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
@@ -32,13 +33,26 @@ impl Tags {
 /// Of a key that is given twice, the last value counts.
 impl<Part: Into<CompactString>> FromIterator<(Part, Part)> for Tags {
     fn from_iter<Pairs: IntoIterator<Item = (Part, Part)>>(pairs: Pairs) -> Self {
-        let mut pairs: SmallVec<[(CompactString, CompactString); 4]> =
-            pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        pairs.reverse();
-        pairs.sort_by(|a, b| a.0.cmp(&b.0));
-        pairs.dedup_by(|a, b| a.0 == b.0);
-        Self(pairs[..].into())
+        let mut kept = FewPairs::new();
+        for (key, value) in pairs {
+            // So that one key, given a million times, takes no more room than once.
+            if kept.len() == kept.capacity() {
+                sort_and_merge(&mut kept);
+                kept.reserve(kept.len());
+            }
+            kept.push((key.into(), value.into()));
+        }
+        sort_and_merge(&mut kept);
+        Self(kept[..].into())
     }
+}
+
+type FewPairs = SmallVec<[(CompactString, CompactString); 4]>;
+
+fn sort_and_merge(pairs: &mut FewPairs) {
+    pairs.reverse();
+    pairs.sort_by(|a, b| a.0.cmp(&b.0));
+    pairs.dedup_by(|a, b| a.0 == b.0);
 }
 
 impl Serialize for Tags {
@@ -84,5 +98,18 @@ mod tests {
         let stored = postcard::to_stdvec(&map).unwrap();
         assert_eq!(postcard::to_stdvec(&tags).unwrap(), stored);
         assert_eq!(postcard::from_bytes::<Tags>(&stored).unwrap(), tags);
+    }
+
+    #[test]
+    fn the_last_value_of_a_key_counts_however_many_there_are() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for count in 0..200 {
+            let pairs: Vec<_> =
+                (0..count).map(|n| (rng.u8(..40).to_string(), n.to_string())).collect();
+            let (tags, mut map) = (Tags::from_iter(pairs.clone()), BTreeMap::new());
+            map.extend(pairs);
+            assert!(tags.iter().eq(map.iter().map(|(key, value)| (&**key, &**value))));
+            assert!(map.iter().all(|(key, value)| tags.get(key) == Some(value)));
+        }
     }
 }

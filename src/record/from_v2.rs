@@ -9,10 +9,12 @@ use super::connection::Connection;
 use super::failures::FailureIndex;
 use super::owners::{FormerOwner, Handover};
 use super::pointers::{Overflow, Pointer};
+use super::run_changes::run_bytes;
 use super::run_row::{CurrentAttempt, RunBody, RunRow};
 use super::sql::{Param, Row, sql};
 use super::tags::TagIndex;
 use super::tallies::Tallies;
+use super::transaction::ROW_BYTES;
 use crate::event::course::CourseV2;
 use crate::event::cursor::Position;
 use crate::event::read::read_stored;
@@ -21,8 +23,6 @@ use crate::event::{Attempt, Event, Phase};
 const EVENTS_AT_ONCE: usize = 8192;
 const BYTES_AT_ONCE: usize = 16 << 20;
 const RUNS_AT_ONCE: usize = 2048;
-/// What an event counts for in `meta.written` beside its block, for its share of a run's rows.
-const EVENT_BYTES: usize = 160;
 
 pub(super) async fn convert(connection: &mut Connection) -> Result<(), StoreError> {
     let bounds = sql!("SELECT horizon, head FROM meta");
@@ -77,6 +77,7 @@ async fn convert_events(
     mut progress: Progress,
 ) -> Result<(Vec<Position>, i64), StoreError> {
     let (mut keys, mut written, mut after) = (Vec::new(), 0, Position::default());
+    let run_bytes = run_bytes(connection) + ROW_BYTES;
     loop {
         // No block spans the horizon, nor much time, since a block expires with its last event.
         let until = if after < horizon { horizon } else { Position::LAST };
@@ -92,10 +93,10 @@ async fn convert_events(
             if blocks.push(&entry).block() == entry.position {
                 times.push((at, at, 0));
             }
-            times
-                .last_mut()
-                .into_iter()
-                .for_each(|(_, last, count)| (*last, *count) = (at, *count + 1));
+            if let Some((_, last, new_runs)) = times.last_mut() {
+                *last = at;
+                *new_runs += usize::from(entry.run == Some(entry.position));
+            }
             (after, bytes) =
                 (entry.position, bytes + entry.body.len() + entry.input.map_or(0, str::len));
             Ok(bytes < BYTES_AT_ONCE)
@@ -106,9 +107,9 @@ async fn convert_events(
         }
         after = if times.is_empty() { until } else { after };
         let mut rows = Vec::new();
-        for (block, (_, at, count)) in full.into_iter().chain(blocks.0).zip(times) {
+        for (block, (_, at, new_runs)) in full.into_iter().chain(blocks.0).zip(times) {
             let packed = block.pack();
-            written += (packed.len() + count * EVENT_BYTES) as i64;
+            written += (packed.len() + ROW_BYTES + new_runs * run_bytes) as i64;
             keys.push(block.key);
             rows.push([Param::from(block.key), at.into(), written.into(), packed.into()]);
         }

@@ -6,7 +6,7 @@ use super::cache::RowCache;
 use super::failures::FailureIndex;
 use super::owners::{FormerOwner, Handover};
 use super::pointers::{Overflow, Pointer, slot_of};
-use super::run_changes::RunChanges;
+use super::run_changes::{RunChanges, run_bytes};
 use super::run_row::{Indexed, RunBody, RunRow};
 use super::sql::{Param, sql};
 use super::streams::rows::Closing;
@@ -19,9 +19,6 @@ use crate::event::cursor::Recorded;
 use crate::event::read::{Identity, stable_hash};
 use crate::event::stream::Ending;
 use crate::event::{Attempt, Event, EventType, Tags, Text};
-
-/// Roughly what a run's row takes with its index entries.
-const RUN_BYTES: usize = 480;
 
 pub(super) struct RunBatch {
     pub(super) tx: Transaction,
@@ -264,7 +261,7 @@ impl RunBatch {
                 tx.meta.runs_stamp = tx.stamp;
             }
             tx.count_bytes(
-                changes.new_runs() * RUN_BYTES
+                changes.new_runs() * run_bytes(&tx.connection)
                     + (self.tags.len() + self.overflow.len()) * ROW_BYTES,
             );
             changes.save(&mut tx.connection).await?;

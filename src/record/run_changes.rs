@@ -5,6 +5,11 @@ use super::connection::Connection;
 use super::run_row::{Indexed, RunRow};
 use super::sql::{Param, sql};
 
+/// Roughly what a run's row takes with its index entries. PostgreSQL keeps room beside it for updates.
+pub(super) fn run_bytes(connection: &Connection) -> usize {
+    if connection.is_postgres() { 1280 } else { 480 }
+}
+
 /// SQLite rewrites every index whose column an update names, and PostgreSQL takes an upsert for a
 /// search, a lock and an update. So each kind of change has its own statement.
 #[derive(Default)]

@@ -1,9 +1,9 @@
 // Keeping a disk from filling, and freeing one that has.
 import assert from 'node:assert/strict';
-import { randomBytes } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { describe, test } from 'node:test';
 import { assertProblem } from '../support/assertions.js';
-import { onBothDatabases } from '../support/databases.js';
+import { SQLITE, onBothDatabases } from '../support/databases.js';
 import { event, runsOf, wholeRun } from '../support/events.js';
 import { startHub } from '../support/hub.js';
 import { Repository } from '../support/repository.js';
@@ -15,6 +15,21 @@ const RUN_BYTES = MIB / 16;
 /** Its output cannot be compressed below RUN_BYTES. */
 const largeRun = (n) =>
   wholeRun(`run-${n}`, { tags: { tenant: 'acme' }, output: randomBytes(RUN_BYTES).toString('base64') });
+
+async function usedPages(database, url) {
+  const used = `SELECT (page_count - freelist_count) * page_size
+    FROM pragma_page_count, pragma_freelist_count, pragma_page_size`;
+  return Number(await database.sql(url, used));
+}
+
+/** What the largest tables take when they are copied afresh, with their indexes. */
+async function liveRows(database, url) {
+  const copy = (table, storage = '') => `CREATE TEMP TABLE copy_of_${table} (LIKE ${table} INCLUDING ALL) ${storage};
+    INSERT INTO copy_of_${table} SELECT * FROM ${table};`;
+  const storage = await database.sql(url, "SELECT reloptions[1] FROM pg_class WHERE oid = 'runs'::regclass");
+  const size = `SELECT SUM(pg_total_relation_size(oid)) FROM pg_class WHERE relname LIKE 'copy_of_%' AND relkind = 'r'`;
+  return Number(await database.sql(url, copy('runs', `WITH (${storage})`) + copy('run_tags') + copy('blocks') + size));
+}
 
 await onBothDatabases((database) => {
   test('past `record.max_size` the oldest finished runs go, and open ones stay', async (t) => {
@@ -39,6 +54,19 @@ await onBothDatabases((database) => {
     assert.equal((await hub.read('/v1/runs/open')).input, 'kept');
     assert.equal((await hub.read('/v1/runs/open/logs')).logs.length, 1);
     assertProblem(await hub.get(`/v1/events?after=${first.cursor}`), 410, /cursor/);
+  });
+
+  test('small runs, whose rows outweigh their events, are held to `record.max_size` too', async (t) => {
+    const url = await database.create(t);
+    const hub = await startHub(t, { 'record.database': url, 'record.max_size': '8MiB' });
+    for (let batch = 0; batch < 40; batch += 1) {
+      const runs = Array.from({ length: 500 }, () => wholeRun(randomUUID(), { tags: { tenant: 'acme' } }));
+      await until('a post to be taken', () => hub.publish(runs.flat()));
+    }
+    // On PostgreSQL the live rows may take about half.
+    const [most, measure] = database === SQLITE ? [8 * MIB, usedPages] : [5 * MIB, liveRows];
+    await until('the record to shrink', async () => (await measure(database, url)) <= most);
+    assert.ok(Number(await database.sql(url, 'SELECT COUNT(*) FROM runs')) > 1000);
   });
 });
 
