@@ -15,7 +15,12 @@ impl Core {
         let interval = limits.bytes.map_or(interval, |_| interval.min(SIZE_CHECK));
         let (mut pause, mut is_failing) = (interval.min(SIZE_CHECK), false);
         loop {
-            tokio::time::sleep(pause).await;
+            // A quick publisher could fill a small disk within one pause.
+            let grown = self.store.growth(limits);
+            tokio::select! {
+                () = tokio::time::sleep(pause) => {}
+                () = grown, if !is_failing => {}
+            }
             let began = Instant::now();
             let step = self.take_retention_step().await;
             // An outage is told of elsewhere.

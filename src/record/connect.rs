@@ -77,6 +77,7 @@ impl Store {
             queries: Pool::new(for_reads.clone(), 3, PATIENCE),
             writes: Pool::new(for_writes, 1, PATIENCE),
             appended: broadcast::Sender::new(8),
+            written: Default::default(),
             cache: Default::default(),
             on_ended: Default::default(),
         }))

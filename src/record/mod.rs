@@ -107,6 +107,8 @@ struct Shared {
     writes: Pool,
     /// What this process commits, so that its follower need not read it back.
     appended: broadcast::Sender<Arc<Page>>,
+    /// `meta.written`, as of the latest commit of this process.
+    written: tokio::sync::watch::Sender<i64>,
     cache: Mutex<RowCache>,
     on_ended: OnceLock<OnEnded>,
 }

@@ -42,6 +42,19 @@ struct Marks {
 }
 
 impl Store {
+    /// Ends once this process has written so much, from now on, that the size needs another look.
+    pub(crate) fn growth(&self, limits: Limits) -> impl Future<Output = ()> + use<> {
+        let mut written = self.0.written.subscribe();
+        let share = limits.bytes.map(|bytes| (bytes / 16).max(1).cast_signed());
+        let enough = share.map(|share| written.borrow().saturating_add(share));
+        async move {
+            match enough {
+                Some(enough) => drop(written.wait_for(|written| *written >= enough).await),
+                None => std::future::pending().await,
+            }
+        }
+    }
+
     /// Takes one small step, and no lock unless there is work. Returns whether there was any.
     pub(crate) async fn purge(&self, limits: Limits) -> Result<bool, StoreError> {
         let mut reader = self.read().await?;

@@ -187,6 +187,7 @@ impl Transaction {
             }
             connection.execute(advance).await?;
             connection.end("COMMIT").await?;
+            store.0.written.send_replace(meta.written);
             if !page.entries.is_empty() {
                 // A worker has no follower.
                 let _ = store.0.appended.send(Arc::new(page));
