@@ -25,9 +25,12 @@ describe('a link', { concurrency: 4 }, () => {
     b.gateway.cut();
     await b.hub.kill();
     const diedBy = Date.now();
-    const { lastHeardAt, reason } = await a.link(b, { status: 'NOT_AVAILABLE', queued: 0 });
+    // A request that was under way at the cut fails first, for another reason.
+    const { lastHeardAt, reason } = await until('a refused connection to be named', async () => {
+      const link = await a.link(b, { status: 'NOT_AVAILABLE', queued: 0 });
+      return /refused|nothing listens/i.test(link.reason) && link;
+    });
     assert.ok(Date.parse(lastHeardAt) >= idleSince && Date.parse(lastHeardAt) <= diedBy, lastHeardAt);
-    assert.match(reason, /refused|nothing listens/i);
     assert.doesNotMatch(reason, /os error|error sending request/);
     const { stdout } = await command(a, 'status');
     assert.ok(stdout.includes(reason) && /heard/.test(stdout), stdout);
