@@ -62,6 +62,8 @@ for (const sender of ['released', 'new']) {
       await from.hub.stop();
       await from.hub.start({ 'federation.retention': '1h' });
     });
+    // The command gives up at once on a link whose last try failed.
+    await from.link(to, { error: undefined });
     await outputOf(from.hub.binary, ['federation', 'full-sync', from.key, '--hub', from.hub.url]);
     await allHold(members, { ...same, changed: 'new', added: 'added' });
   });
