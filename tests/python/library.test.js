@@ -23,8 +23,9 @@ test('pytest passes', async (t) => {
 test('a file is attached through a passing outage', async (t) => {
   const [proxy, { key }] = [await startProxy(t, hub.port), await createRepository(hub)];
   proxy.cut();
-  const program = `import trackside, trackside._attachment as it
+  const program = `import trackside, trackside._sender, trackside._attachment as it
 it.pause_after = lambda *_: print("again") or 0.5
+trackside._sender.pause_after = lambda *_: 3.5  # The sender comes back later than the upload.
 with trackside.run("Import", id="patient") as run: run.attach(b"rows", "${key}", "a.csv")`;
   await startChild(t, PYTHON, ['-c', program], { env: { ...PYTHON_ENV, ...settings, TRACKSIDE_HUB: proxy.url } }).printed(/^again/);
   proxy.restore();

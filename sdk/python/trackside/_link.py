@@ -86,6 +86,11 @@ class Link:
                 self._standby.close(forget=self._has_threads and not self._sender.has_reached_hub)
         return report
 
+    def note_hub_reached(self) -> None:
+        """Another request has had an answer, so a drain should wait out the sender's back-off."""
+        with self.lock:
+            self._sender.has_reached_hub = True
+
     def _start_threads(self) -> None:
         self._has_threads = True
         heartbeats = functools.partial(

@@ -143,6 +143,7 @@ class Run:
             link = self._worker._link
             link.wait_until_sent(link.next_serial(), _FLUSH_BEFORE_UPLOAD)
             upload(self._worker._hub, self.id, file, repo, path, self.sleep)
+            link.note_hub_reached()
 
     async def attach_async(self, file: File, repo: str, path: str) -> None:
         import asyncio
